@@ -1,0 +1,1 @@
+"""ONNX graphs built from safetensors weights, with no PyTorch."""

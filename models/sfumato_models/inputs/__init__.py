@@ -1,0 +1,1 @@
+"""The one reader each for archives, images, text and tables."""

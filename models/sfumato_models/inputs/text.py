@@ -1,0 +1,17 @@
+"""The one text decoder."""
+
+from collections.abc import Sequence
+
+from charset_normalizer import from_bytes
+
+from sfumato_models.errors import UnsupportedFileError
+
+# Open-ended detection misreads most short Windows-1252 files; a short list does not.
+DEFAULT_ENCODINGS = ("utf_8", "utf_16", "cp1252")
+
+
+def decode_text(data: bytes, name: str, encodings: Sequence[str] = DEFAULT_ENCODINGS) -> str:
+    match = from_bytes(data, cp_isolation=list(encodings)).best()
+    if match is None:
+        raise UnsupportedFileError(f"{name} is not text in any of {', '.join(encodings)}.")
+    return str(match)

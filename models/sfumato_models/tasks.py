@@ -1,0 +1,48 @@
+"""The task table. Entries are import paths, so that a server loads only what it serves."""
+
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
+
+from sfumato_models.errors import InputError, InvalidModelError
+from sfumato_models.files import ModelFiles
+from sfumato_models.runtime.onnx import Device
+from sfumato_models.task import Model, Task
+
+
+class _Entry(NamedTuple):
+    load: str
+    """A callable that takes a version's files and a device, and returns a warm `Model`."""
+    task: str | None = None
+    """The `Task` that trains such a model. Pretrained and uploaded ones have none."""
+
+
+_TABLE = {
+    "image-backbone": _Entry("images.backbone:ImageBackbone"),
+    "text-encoder": _Entry("text.encoder:TextEncoder"),
+    "text-sentiment": _Entry("text.sentiment:SentimentModel"),
+    "custom": _Entry("custom.model:load"),
+    "image-classification": _Entry("images.classifier:RetrainedClassifier", "images.task:TASK"),
+    "text-classification": _Entry("tickets.texts:TextClassifier", "tickets.tasks:TEXTS"),
+    "ticket-classification": _Entry(
+        "tickets.classifier:TicketClassifier", "tickets.tasks:CLASSIFICATION"
+    ),
+    "ticket-recommendation": _Entry("cases.recommender:Recommender", "cases.tasks:RECOMMENDATION"),
+    "ticket-clustering": _Entry("cases.clusters:TicketClusters", "cases.tasks:CLUSTERING"),
+    "supplier-ranking": _Entry("suppliers.ranker:SupplierRanker", "suppliers.task:TASK"),
+}
+
+TRAINABLE = tuple(name for name, entry in _TABLE.items() if entry.task)
+
+
+def find_task(name: str) -> Task[Any]:
+    if name not in TRAINABLE:
+        raise InputError(f"There is no task {name!r}. The tasks are {', '.join(TRAINABLE)}.")
+    task: Task[Any] = resolve_name(f"sfumato_models.{_TABLE[name].task}")
+    return task
+
+
+def load_model(task: str, files: ModelFiles, device: Device) -> Model:
+    if task not in _TABLE:
+        raise InvalidModelError(f"This release cannot serve a model of the task {task!r}.")
+    model: Model = resolve_name(f"sfumato_models.{_TABLE[task].load}")(files, device)
+    return model

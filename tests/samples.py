@@ -1,0 +1,17 @@
+"""Small real inputs that many tests share."""
+
+import io
+import zipfile
+from importlib.resources import files
+
+_PHOTOS = files("sklearn") / "datasets" / "images"
+FLOWER = (_PHOTOS / "flower.jpg").read_bytes()
+TEMPLE = (_PHOTOS / "china.jpg").read_bytes()
+
+
+def zip_of(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()
