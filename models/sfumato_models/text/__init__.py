@@ -1,0 +1,1 @@
+"""Text vectors, sentiment, language detection and classification without training."""

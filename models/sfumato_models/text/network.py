@@ -1,0 +1,166 @@
+"""A tokenizer and a transformer graph that read any number of texts, each to its end."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+from tokenizers import Tokenizer
+
+from sfumato_models.errors import InvalidModelError, LimitError
+from sfumato_models.files import ModelFiles
+from sfumato_models.runtime.cores import available_cores, map_on_cores, threads_for_this_call
+from sfumato_models.runtime.onnx import Device, OnnxGraph, load_graph
+from sfumato_models.runtime.tensors import Floats, TensorModel, Tensors, TensorSpec
+
+GRAPH, TOKENIZER, SETTINGS = "model.onnx", "tokenizer.json", "text.json"
+MAX_CHARACTERS = 1_000_000
+
+_TOKENS_A_RUN: dict[Device, int] = {"cpu": 512, "cuda": 16_384}
+_TEXTS_TOKENIZED_AT_ONCE = 256
+_PAD_TO_MULTIPLE = 16
+
+
+class TextSettings(BaseModel):
+    precision: str
+    window: int = Field(ge=16, le=512, description="Tokens read at once, with the two marks.")
+    start_id: int = Field(ge=0)
+    end_id: int = Field(ge=0)
+    labels: list[str] = []
+
+    def save(self, folder: Path) -> None:
+        (folder / SETTINGS).write_text(self.model_dump_json())
+
+
+class _Window(NamedTuple):
+    text: int
+    ids: NDArray[np.int32]
+
+
+class TextNetwork:
+    """The base of the pretrained text models."""
+
+    batch_size = 64
+    """How many short texts keep a core busy."""
+
+    def __init__(self, files: ModelFiles, device: Device) -> None:
+        try:
+            self._settings = TextSettings.model_validate_json(files[SETTINGS].path.read_bytes())
+            self._tokenizer = Tokenizer.from_file(str(files[TOKENIZER].path))
+            graph = files[GRAPH]
+        except Exception as error:  # tokenizers raises nothing narrower
+            raise InvalidModelError(f"The text model's files cannot be read: {error}") from error
+        # Set once: changing a tokenizer that other threads are using fails.
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True
+        self._graph = load_graph(graph, device)
+        self._tokens_a_run = _TOKENS_A_RUN[device]
+        self._width = self._warm_up()
+
+    @property
+    def provider(self) -> str:
+        return self._graph.provider
+
+    @property
+    def precision(self) -> str:
+        return self._settings.precision
+
+    @property
+    def tensors(self) -> TensorModel:
+        return _TokenTensors(self._graph)
+
+    def _read(self, texts: Sequence[str]) -> Floats:
+        """The graph's output for each text, averaged over the text's windows."""
+        check_lengths(texts)
+        windows = list(self._windows(texts))
+        batches = list(self._batches(windows))
+        spread = threads_for_this_call() > 1 and len(batches) >= 2 * available_cores()
+        outputs = map_on_cores(self._run, batches) if spread else map(self._run, batches)
+        means = np.zeros((len(texts), self._width), np.float32)
+        for batch, rows in zip(batches, outputs, strict=True):
+            np.add.at(means, [window.text for window in batch], rows)
+        means /= np.bincount([window.text for window in windows], minlength=len(texts))[:, None]
+        return means
+
+    def _windows(self, texts: Sequence[str]) -> Iterator[_Window]:
+        """Each text in the fewest windows that hold it, all about equally long."""
+        for index, ids in enumerate(self._token_ids(texts)):
+            count = math.ceil(len(ids) / (self._settings.window - 2))
+            for part in np.array_split(ids, count) if count > 1 else [ids]:
+                yield _Window(index, part)
+
+    def _token_ids(self, texts: Sequence[str]) -> Iterator[NDArray[np.int32]]:
+        for start in range(0, len(texts), _TEXTS_TOKENIZED_AT_ONCE):
+            some = [well_formed(text) for text in texts[start : start + _TEXTS_TOKENIZED_AT_ONCE]]
+            for encoding in self._tokenizer.encode_batch_fast(some, add_special_tokens=False):
+                yield np.array(encoding.ids, np.int32)
+
+    def _batches(self, windows: Sequence[_Window]) -> Iterator[list[_Window]]:
+        """A window's padding follows from its own length, so neighbours cannot even round it."""
+        by_length = defaultdict(list)
+        for window in windows:
+            by_length[_padded_length(window)].append(window)
+        for length, alike in sorted(by_length.items(), reverse=True):
+            size = max(1, self._tokens_a_run // length)
+            for start in range(0, len(alike), size):
+                yield alike[start : start + size]
+
+    def _run(self, batch: Sequence[_Window]) -> Floats:
+        ids = np.full((len(batch), _padded_length(batch[0])), self._settings.end_id, np.int64)
+        ids[:, 0] = self._settings.start_id
+        mask = np.zeros_like(ids)
+        for row, (_, tokens) in enumerate(batch):
+            ids[row, 1 : len(tokens) + 1] = tokens
+            mask[row, : len(tokens) + 2] = 1
+        (output,) = self._graph.run({"input_ids": ids, "attention_mask": mask}).values()
+        return output
+
+    def _warm_up(self) -> int:
+        """Run the longest window with the highest token id, and return the output's width."""
+        ids = np.full(self._settings.window - 2, self._tokenizer.get_vocab_size() - 1, np.int32)
+        try:
+            (row,) = self._run([_Window(0, ids)])
+            (width,) = row.shape
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise InvalidModelError(f"The graph does not fit its tokenizer: {error}") from error
+        return int(width)
+
+
+def check_lengths(texts: Sequence[str]) -> None:
+    for number, text in enumerate(texts, 1):
+        if len(text) > MAX_CHARACTERS:
+            raise LimitError(
+                f"Text {number} has {len(text):,} characters. The limit is {MAX_CHARACTERS:,}."
+            )
+
+
+def well_formed(text: str) -> str:
+    """JSON can carry half an emoji, which native libraries refuse."""
+    return text.encode(errors="replace").decode()
+
+
+def _padded_length(window: _Window) -> int:
+    return math.ceil((len(window.ids) + 2) / _PAD_TO_MULTIPLE) * _PAD_TO_MULTIPLE
+
+
+@dataclass(frozen=True)
+class _TokenTensors:
+    graph: OnnxGraph
+    batchable = True
+
+    @property
+    def inputs(self) -> Sequence[TensorSpec]:
+        return self.graph.inputs
+
+    @property
+    def outputs(self) -> Sequence[TensorSpec]:
+        return self.graph.outputs
+
+    def run(self, feeds: Tensors) -> Tensors:
+        return self.graph.run(feeds)
