@@ -1,0 +1,1 @@
+"""Labels and vectors for images, from pretrained and retrained models."""
