@@ -1,13 +1,12 @@
 """BERT (Devlin et al. 2019) and DistilBERT, as a sentence encoder or a classifier."""
 
 from dataclasses import dataclass
-from itertools import count, takewhile
 
 import numpy as np
 import onnx
 
 from sfumato_models.graphs.builder import GraphBuilder
-from sfumato_models.graphs.transformer import Affine, Transformer, Weights
+from sfumato_models.graphs.transformer import Affine, Transformer, Weights, blocks, ints
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def sentence_encoder(weights: Weights, *, heads: int) -> onnx.ModelProto:
     """Token ids in; out, the mean of the tokens' states at unit length."""
     graph = GraphBuilder("sentence_encoder")
     bert = _Bert(graph, weights, _BERT, heads)
-    shares = graph.op("Unsqueeze", graph.op("Cast", bert.mask, to=onnx.TensorProto.FLOAT), _ints(1))
+    shares = graph.op("Unsqueeze", graph.op("Cast", bert.mask, to=onnx.TensorProto.FLOAT), ints(1))
     total = graph.op("Flatten", graph.op("MatMul", shares, bert.states()))
     width = len(weights["embeddings.LayerNorm.bias"])
     graph.output("vector", graph.op("LpNormalization", total), np.float32, ["texts", width])
@@ -78,8 +77,8 @@ class _Bert:
         self._ids = graph.input("input_ids", np.int64, ["texts", "tokens"])
         mask = graph.input("attention_mask", np.int64, ["texts", "tokens"])
         self.mask = graph.op("Cast", mask, to=onnx.TensorProto.INT32)
-        flat = graph.op("Reshape", mask, _ints(-1))
-        self._slot_of_row = graph.op("Reshape", graph.op("NonZero", flat), _ints(-1))
+        flat = graph.op("Reshape", mask, ints(-1))
+        self._slot_of_row = graph.op("Reshape", graph.op("NonZero", flat), ints(-1))
         # A padding slot repeats the row before it, which the mask then hides.
         rows = graph.op("Sub", graph.op("CumSum", flat, np.int64(0)), np.int64(1))
         self._row_of_slot = graph.op("Reshape", rows, graph.op("Shape", mask))
@@ -87,8 +86,7 @@ class _Bert:
     def states(self) -> str:
         """The last layer's output, shaped (n_texts, n_tokens, width)."""
         rows = self._embed()
-        blocks = (f"{self._names.block}.{index}" for index in count())
-        for block in takewhile(lambda b: f"{b}.{self._names.widen}.bias" in self._weights, blocks):
+        for block in blocks(self._weights, self._names.block):
             rows = self._block(rows, block)
         return self._pad(rows)
 
@@ -99,7 +97,7 @@ class _Bert:
         positions = self._weights[f"{prefix}.position_embeddings.weight"]
         if (segments := self._weights.get(f"{prefix}.token_type_embeddings.weight")) is not None:
             positions = positions + segments[0]
-        ids = self._pack(graph.op("Reshape", self._ids, _ints(-1)))
+        ids = self._pack(graph.op("Reshape", self._ids, ints(-1)))
         offsets = graph.op("Mod", self._slot_of_row, graph.op("Shape", self._ids, start=1))
         meanings = graph.op("Cast", graph.op("Gather", words, ids), to=onnx.TensorProto.FLOAT)
         rows = graph.op("Add", meanings, graph.op("Gather", positions, offsets))
@@ -123,7 +121,3 @@ class _Bert:
 
     def _pad(self, rows: str) -> str:
         return self._graph.op("Gather", rows, self._row_of_slot)
-
-
-def _ints(*values: int) -> np.typing.NDArray[np.int64]:
-    return np.array(values, np.int64)

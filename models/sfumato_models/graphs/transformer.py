@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sfumato_models.graphs.builder import GraphBuilder
 from sfumato_models.runtime.tensors import Floats
@@ -60,3 +61,14 @@ class Transformer:
             domain="com.microsoft",
         )
         return self._graph.op("Flatten", mixed, axis=2)
+
+
+def blocks(weights: Weights, prefix: str) -> list[str]:
+    """The names of a checkpoint's numbered blocks, in order."""
+    inside = (name.removeprefix(f"{prefix}.") for name in weights if name.startswith(prefix))
+    numbers = {int(name.partition(".")[0]) for name in inside}
+    return [f"{prefix}.{number}" for number in sorted(numbers)]
+
+
+def ints(*values: int) -> NDArray[np.int64]:
+    return np.array(values, np.int64)
