@@ -1,0 +1,119 @@
+"""What every format is read into: the rows of one file, or of one sheet of a workbook."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sfumato_models.errors import LimitError
+from sfumato_models.inputs.column_names import name_key
+from sfumato_models.inputs.file import InputFile, Skipped
+from sfumato_models.inputs.table_options import TableOptions
+from sfumato_models.inputs.tables.cells import Cells, CellsBuilder
+
+T = TypeVar("T")
+
+MAX_COLUMNS = 2_000
+_BYTES_A_CELL = 8
+_BATCH_ROWS = 2_048
+
+
+@dataclass
+class Source:
+    """Where rows come from, for messages, and what was left out of it."""
+
+    name: str
+    file: InputFile
+    options: TableOptions
+    unit: str = "line"
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def at(self, line: int) -> str:
+        return f"{self.name}, {self.unit} {line}"
+
+    def skip(self, line: int, reason: str) -> None:
+        self.skipped.append(Skipped(self.at(line), reason))
+
+    @property
+    def max_cells(self) -> int:
+        return self.file.rules.max_unpacked_bytes // _BYTES_A_CELL
+
+    def check_size(self, rows: int, columns: int) -> None:
+        """Empty cells cost a file next to nothing, so its size does not bound the table's."""
+        if columns > MAX_COLUMNS:
+            raise LimitError(f"{self.name} has more columns than the limit of {MAX_COLUMNS:,}.")
+        if rows * columns > self.max_cells:
+            raise LimitError(f"{self.name} has more cells than the limit of {self.max_cells:,}.")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    source: Source
+    columns: dict[str, Cells]
+    lines: NDArray[np.int64]
+    decimal_hint: str | None = None
+    """The decimal mark that the format makes likely."""
+
+
+def make_sheet(
+    source: Source,
+    header: Sequence[str],
+    columns: Sequence[Cells],
+    lines: NDArray[np.int64],
+    decimal_hint: str | None = None,
+) -> Sheet:
+    """Leave out blank rows, repeats of the header, and columns with neither name nor value."""
+    blank, repeat = np.ones(len(lines), bool), np.full(len(lines), len(columns) > 1)
+    for name, cells in zip(header, columns, strict=True):
+        blank &= cells.equal("")
+        repeat &= cells.equal(name)
+    for line in lines[repeat & ~blank]:
+        source.skip(line, "repeats the header")
+    if (unwanted := blank | repeat).any():
+        columns, lines = [cells.keep(~unwanted) for cells in columns], lines[~unwanted]
+    named = {
+        name: cells
+        for name, given, cells in zip(_distinct_names(header), header, columns, strict=True)
+        if given or not cells.equal("").all()
+    }
+    return Sheet(source, named, lines, decimal_hint)
+
+
+def collect(
+    source: Source, rows: Iterable[tuple[int, Sequence[object]]], width: int
+) -> tuple[list[Cells], NDArray[np.int64]]:
+    """Turn numbered rows of one width into columns."""
+    builders = [CellsBuilder() for _ in range(width)]
+    lines: list[int] = []
+    for batch in batches(rows):
+        lines += (line for line, _ in batch)
+        source.check_size(len(lines), width)
+        columns = zip(*(cells for _, cells in batch), strict=True)
+        for builder, column in zip(builders, columns, strict=True):
+            builder.add_objects(column)
+    return [builder.build() for builder in builders], np.array(lines, np.int64)
+
+
+def batches(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, _BATCH_ROWS)):
+        yield batch
+
+
+def _distinct_names(header: Sequence[str]) -> list[str]:
+    """Every one of several equal names is numbered, so that none is picked by mistake."""
+    names = [" ".join(name.split()) or f"column_{place}" for place, name in enumerate(header, 1)]
+    counts = Counter(map(name_key, names))
+    taken, numbers = set(counts), Counter[str]()
+    for place, name in enumerate(names):
+        key = name_key(name)
+        if counts[key] > 1:
+            while name_key(names[place]) in taken:
+                numbers[key] += 1
+                names[place] = f"{name} ({numbers[key]})"
+            taken.add(name_key(names[place]))
+    return names
