@@ -1,0 +1,1 @@
+"""Topic detection: groups of similar texts, each described by its keywords."""
