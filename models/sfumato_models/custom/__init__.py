@@ -1,0 +1,1 @@
+"""Models that users bring: ONNX graphs and dense NumPy networks."""

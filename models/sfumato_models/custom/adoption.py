@@ -1,0 +1,137 @@
+"""Tries a brought model once, at upload, and writes down all that serving it will need."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from sfumato_models.custom import exports
+from sfumato_models.custom.description import (
+    DESCRIPTION_NAME,
+    GRAPH_NAME,
+    Description,
+    ImageInput,
+    Scores,
+)
+from sfumato_models.custom.independence import rows_are_independent
+from sfumato_models.custom.network import Network
+from sfumato_models.custom.pixels import as_feeds, evident_preprocessing
+from sfumato_models.custom.probes import probe
+from sfumato_models.errors import InputError, InvalidModelError
+from sfumato_models.files import ModelFiles, files_in
+from sfumato_models.images.backbone import card_pixels
+from sfumato_models.packages.manifest import MANIFEST_NAME, validated
+from sfumato_models.runtime.tensors import Tensors, TensorSpec
+
+_FREE_SIZES = (8, 64, 224)
+_OUT_OF_MEMORY = ("bad_alloc", "Failed to allocate", "Unable to allocate")
+
+
+def adopt(folder: Path, manifest: Mapping[str, Any]) -> ModelFiles:
+    """`folder` holds a vetted model.onnx or model.npz, and `manifest` is what its owner wrote."""
+    fields = dict(manifest)
+    preprocessing = fields.pop("preprocessing", None)
+    model = None
+    if (path := folder / GRAPH_NAME).exists():
+        model, labels = _made_servable(path)
+        fields = {"labels": labels, "precision": exports.precision_of(model.graph)} | fields
+    description = validated(Description, fields, MANIFEST_NAME)
+    network = Network(files_in(folder), description, "cpu")
+    if preprocessing is not None:
+        description = _as_image_classifier(description, preprocessing, network, model)
+    free_size = _try_out(network)
+    if model is not None and description.batchable:
+        batchable = free_size is not None and rows_are_independent(model, network, free_size)
+        description = description.model_copy(update={"batchable": batchable})
+    (folder / DESCRIPTION_NAME).write_text(description.model_dump_json(), encoding="utf-8")
+    return files_in(folder)
+
+
+def _made_servable(path: Path) -> tuple[onnx.ModelProto, list[str]]:
+    model = onnx.load(path, load_external_data=False)
+    labels = exports.unzip_maps(model.graph)
+    exports.name_locales(model.graph)
+    exports.require_plain_tensors(model.graph)
+    path.write_bytes(model.SerializeToString())
+    return model, labels
+
+
+def _try_out(network: Network) -> int | None:
+    """A size for free axes with which the model runs, or None if only its owner can know one."""
+    has_free_axes = any(-1 in spec.shape[1:] for spec in network.inputs)
+    for free_size in _FREE_SIZES if has_free_axes else _FREE_SIZES[:1]:
+        try:
+            network.run(probe(network.inputs, 1, free_size))
+        except InputError as error:
+            if any(sign in str(error) for sign in _OUT_OF_MEMORY):
+                raise MemoryError from error
+        else:
+            return free_size
+    return None
+
+
+def _as_image_classifier(
+    description: Description, preprocessing: Any, network: Network, model: onnx.ModelProto | None
+) -> Description:
+    if len(description.labels) < 2:
+        raise InvalidModelError(
+            f'An image classifier needs two or more "labels" in {MANIFEST_NAME}.'
+        )
+    if len(network.inputs) != 1 or not network.inputs[0].shape:
+        raise InvalidModelError("An image classifier must have one input, of a declared shape.")
+    (spec,) = network.inputs
+    if isinstance(preprocessing, dict):
+        preprocessing = evident_preprocessing(spec) | preprocessing
+    image = validated(ImageInput, preprocessing, f"The preprocessing in {MANIFEST_NAME}")
+    trials = _try_images(network, image, spec)
+    output = _scores_output(description, trials)
+    if model is None:
+        ends_in_sigmoid = description.layers[-1].activation == "sigmoid"
+    else:
+        last = exports.producer(model.graph, output)
+        ends_in_sigmoid = last is not None and last.op_type == "Sigmoid"
+    scores = description.scores or _kind_of_scores(trials[output], ends_in_sigmoid)
+    return description.model_copy(
+        update={"preprocessing": image, "output": output, "scores": scores}
+    )
+
+
+def _try_images(network: Network, image: ImageInput, spec: TensorSpec) -> Tensors:
+    """Each output that has values for every image, with shape (n_images, n_values)."""
+    card = card_pixels(image)
+    rows = max(1, spec.shape[0])
+    runs = [network.run(as_feeds(pixels, image, spec)) for pixels in (card, ~card, card // 8)]
+    return {
+        name: np.stack([run[name].reshape(rows, -1)[0] for run in runs])
+        for name, first in runs[0].items()
+        if first.size
+        and first.size % rows == 0
+        and {run[name].shape for run in runs} == {first.shape}
+    }
+
+
+def _scores_output(description: Description, trials: Tensors) -> str:
+    count = len(description.labels)
+    fitting = [
+        name
+        for name, values in trials.items()
+        if description.output in (None, name)
+        and values.dtype.kind == "f"
+        and values.shape[1] in ((1, 2) if count == 2 else (count,))
+    ]
+    if len(fitting) == 1:
+        return fitting[0]
+    found = ", ".join(f"{name!r} has {row.shape[1]} {row.dtype}" for name, row in trials.items())
+    advice = 'Name one as "output"' if fitting else 'Check "labels" and "output"'
+    raise InvalidModelError(
+        f"One output must have a floating-point score for each of the {count} labels, but {found}. "
+        f"{advice} in {MANIFEST_NAME}."
+    )
+
+
+def _kind_of_scores(scores: NDArray[Any], ends_in_sigmoid: bool) -> Scores:
+    add_up = (scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=0.01)
+    return "probabilities" if add_up or ends_in_sigmoid else "logits"

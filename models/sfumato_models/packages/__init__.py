@@ -1,0 +1,1 @@
+"""A model version as one zip: a manifest, and the files that it names."""
