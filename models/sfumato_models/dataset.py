@@ -20,6 +20,8 @@ class Upload:
 
 Dataset = Sequence[Upload]
 
+LISTED_SKIPS = 100
+
 
 class ColumnSummary(BaseModel):
     name: str
@@ -34,6 +36,7 @@ class TableSummary(BaseModel):
     files: list[str]
     rows: int
     columns: list[ColumnSummary]
+    skipped: list[Skipped] = Field([], description="Lines that are not data, such as a title.")
 
 
 class DatasetSummary(BaseModel):

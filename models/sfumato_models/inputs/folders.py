@@ -1,0 +1,151 @@
+"""Labels and splits as people write them down: in the names of folders."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from sfumato_models.errors import InputError
+from sfumato_models.inputs.archives import Unpacked
+from sfumato_models.inputs.file import InputFile, Skipped
+from sfumato_models.inputs.images import HEAD_BYTES, looks_like_image
+
+Kind = Literal["images", "texts"]
+Part = Literal["training", "validation", "test"]
+PARTS: tuple[Part, ...] = ("training", "validation", "test")
+
+_Folder = tuple[str, ...]
+_Place = tuple[str, Part | None]
+
+_PART_NAME = re.compile(
+    r"(?:(?P<training>train|training)|(?P<validation>val|valid|validation|dev)"
+    r"|(?P<test>test|testing))(?:[ _-]?(?:set|data|images))?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class LabelledFile:
+    file: InputFile
+    label: str
+    part: Part | None
+    """Which of the dataset's own split folders holds it, if any does."""
+
+
+def read_folders(unpacked: Unpacked, kind: Kind) -> tuple[list[LabelledFile], list[Skipped]]:
+    """The labelled images or `.txt` documents of a dataset, and all that is left out."""
+    files, other_kinds = pick_files(unpacked, kind)
+    labelled, unlabelled = label_files(files)
+    return labelled, unlabelled + other_kinds
+
+
+def label_files(files: Sequence[InputFile]) -> tuple[list[LabelledFile], list[Skipped]]:
+    """Label files of one kind by their folders, and say which have no label.
+
+    The layouts are `label/file`, `split/label/file` and `label/split/file`, each inside any
+    wrapping folders. Names that differ only in case are one label, spelt the commonest way.
+    """
+    folders = [tuple(filter(str.strip, file.name.split("/")[:-1])) for file in files]
+    places = _places(Counter(folders))
+    spelling = _spellings(places[folder][0] for folder in folders if folder in places)
+    labelled, skipped = [], []
+    for file, folder in zip(files, folders, strict=True):
+        if folder in places:
+            label, part = places[folder]
+            labelled.append(LabelledFile(file, spelling[label_key(label)], part))
+        else:
+            skipped.append(Skipped(file.name, "not in a label folder"))
+    return labelled, skipped
+
+
+def label_key(label: str) -> str:
+    return label.strip().casefold()
+
+
+def pick_files(unpacked: Unpacked, kind: Kind) -> tuple[list[InputFile], list[Skipped]]:
+    """The files of one kind, and why the others are left out. Only their heads are read."""
+    picked, skipped = [], list(unpacked.skipped)
+    for file in unpacked.files:
+        if reason := _fault(file, kind):
+            skipped.append(Skipped(file.name, reason))
+        else:
+            picked.append(file)
+    return picked, skipped
+
+
+def _fault(file: InputFile, kind: Kind) -> str | None:
+    # Tools leave copies in folders such as `.ipynb_checkpoints` and `.thumbnails`.
+    if any(name.startswith(".") and name.strip(".") for name in file.name.split("/")):
+        return "hidden"
+    if file.size == 0:
+        return "empty"
+    if kind == "texts":
+        return None if file.name.lower().endswith(".txt") else "not a .txt file"
+    try:
+        return None if looks_like_image(file.read(HEAD_BYTES)) else "not an image"
+    except InputError:
+        return "damaged in its archive"
+
+
+def _part(name: str) -> Part | None:
+    match = _PART_NAME.fullmatch(name.strip())
+    return next((part for part in PARTS if match and match[part]), None)
+
+
+def _places(counts: Counter[_Folder]) -> dict[_Folder, _Place]:
+    """The label and split of each folder that holds files and has a label."""
+    places = {folder: place for folder in counts if (place := _below_split(folder))}
+    rest = [folder for folder in counts if folder and folder not in places]
+    split_names = _split_names(rest, places)
+    bare_splits = {folder for folder in rest if label_key(folder[-1]) in split_names}
+    if not places and _is_label_then_split(bare_splits):
+        places = {folder: (folder[-2], _part(folder[-1])) for folder in bare_splits}
+    wrappers = _wrappers(counts)
+    unsplit = {folder for folder in rest if folder not in bare_splits and folder not in wrappers}
+    for folder in unsplit:
+        outermost = next(above for above in _lineage(folder) if above in unsplit)
+        places[folder] = (outermost[-1], None)
+    return places
+
+
+def _below_split(folder: _Folder) -> _Place | None:
+    # From the inside out, since a wrapping folder may be called `test` too.
+    for depth in reversed(range(len(folder) - 1)):
+        if part := _part(folder[depth]):
+            return folder[depth + 1], part
+    return None
+
+
+def _split_names(folders: Sequence[_Folder], places: dict[_Folder, _Place]) -> set[str]:
+    """The innermost names that mean a split. Beside `bus`, a folder `train` is a label."""
+    beside_labels = {folder[:-1] for folder in folders if not _part(folder[-1])}
+    labels = {label_key(folder[-1]) for folder in folders if folder[:-1] in beside_labels}
+    labels.update(label_key(label) for label, _ in places.values())
+    return {label_key(folder[-1]) for folder in folders if _part(folder[-1])} - labels
+
+
+def _is_label_then_split(folders: set[_Folder]) -> bool:
+    parents = {folder[:-1] for folder in folders}
+    return len(parents) > 1 and () not in parents
+
+
+def _wrappers(counts: Counter[_Folder]) -> set[_Folder]:
+    """Folders whose own files are strays beside the label folders inside them."""
+    inside: defaultdict[_Folder, list[int]] = defaultdict(list)
+    for folder, count in counts.items():
+        for above in _lineage(folder[:-1]):
+            inside[above].append(count)
+    return {
+        folder for folder, sizes in inside.items() if len(sizes) > 1 and counts[folder] < sum(sizes)
+    }
+
+
+def _lineage(folder: _Folder) -> list[_Folder]:
+    return [folder[:depth] for depth in range(1, len(folder) + 1)]
+
+
+def _spellings(labels: Iterable[str]) -> dict[str, str]:
+    counts = Counter(label.strip() for label in labels)
+    rarest_first = sorted(counts, key=lambda label: (counts[label], label))
+    return {label_key(label): label for label in rarest_first}
