@@ -28,6 +28,9 @@ class ColumnSummary(BaseModel):
     type: Literal["text", "number", "date"]
     empty: int = Field(description="Rows with no value.")
     distinct: int
+    ambiguity: str | None = Field(
+        None, description="Why a job could not read this column, and the option that settles it."
+    )
 
 
 class TableSummary(BaseModel):

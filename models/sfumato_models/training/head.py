@@ -55,7 +55,5 @@ class LinearHead:
             and np.isfinite(bias).all()
             and 1e-6 < temperature < 1e6
         ):
-            raise InvalidModelError(
-                "The linear head's arrays are missing or malformed."
-            )
+            raise InvalidModelError("The linear head's arrays are missing or malformed.")
         return cls(tuple(labels.tolist()), weights, bias, float(temperature))
