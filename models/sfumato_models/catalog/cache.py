@@ -23,6 +23,11 @@ def pretrained_files(model: Pretrained, version: int, cache_dir: Path) -> ModelF
         return _intact(folder) or _build(model, version, folder)
 
 
+def hub_files(model: Pretrained) -> dict[str, Path]:
+    """The model's files in the hub client's own cache, each checked against its pinned hash."""
+    return {name: _fetch(model, name) for name in model.sha256}
+
+
 def _intact(folder: Path) -> ModelFiles:
     files = files_in(folder)
     index = files.pop(_INDEX, None)
@@ -34,7 +39,7 @@ def _index_of(files: ModelFiles) -> bytes:
 
 
 def _build(model: Pretrained, version: int, folder: Path) -> ModelFiles:
-    sources = {name: _fetch(model, name) for name in model.sha256}
+    sources = hub_files(model)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     model.versions[version].build(sources, folder)

@@ -109,18 +109,20 @@ def write_config(
     known_output: Sequence[float] | None = None,
 ) -> None:
     """Describe the graph in `folder`. Without a `known_output`, this machine's is trusted."""
+    if known_output is None:
+        graph = load_graph(StoredFile.at(folder / GRAPH), "cpu")
+        known_output = measure_known_output(graph, preprocessing)
     config = _Config(
         preprocessing=preprocessing,
         precision=precision,
         labels=tuple(labels),
-        known_output=list(known_output or measure_known_output(folder / GRAPH, preprocessing)),
+        known_output=list(known_output),
     )
     (folder / CONFIG).write_text(config.model_dump_json(), encoding="utf-8")
 
 
-def measure_known_output(graph: Path, preprocessing: Preprocessing) -> list[float]:
-    feeds = {"pixels": card_pixels(preprocessing)}
-    vector = load_graph(StoredFile.at(graph), "cpu").run(feeds)["vector"][0]
+def measure_known_output(graph: OnnxGraph, preprocessing: Preprocessing) -> list[float]:
+    (vector,) = graph.run({"pixels": card_pixels(preprocessing)})["vector"]
     return [round(float(value), 3) for value in vector[:_KNOWN_VALUES]]
 
 
