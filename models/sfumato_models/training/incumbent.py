@@ -59,7 +59,9 @@ class Seen:
             arrays.get(name, np.empty(0)) for name in ("keys", "answers", "labels")
         )
         if not (
-            (keys.dtype, answers.dtype, labels.dtype.kind) == (np.uint64, np.int32, "U")
+            keys.dtype == np.uint64
+            and answers.dtype == np.int32
+            and labels.dtype.kind == "U"
             and keys.ndim == labels.ndim == 1
             and keys.shape == answers.shape
             and ((answers >= _NEVER_HELD_OUT) & (answers < len(labels))).all()
@@ -105,7 +107,8 @@ def clearly_better(incumbent_right: NDArray[np.bool_], new_right: NDArray[np.boo
         f"on {len(new_right):,} test items"
     )
     logger.info("The default version scores %s.", figures)
-    wins, losses = np.sum(incumbent_right & ~new_right), np.sum(new_right & ~incumbent_right)
+    wins = np.count_nonzero(incumbent_right & ~new_right)
+    losses = np.count_nonzero(new_right & ~incumbent_right)
     if wins - losses < _SMALLEST_LEAD * len(new_right):
         return None
     if bdtr(losses, wins + losses, 0.5) >= _SIGNIFICANCE:

@@ -135,7 +135,8 @@ def _earliest_of_duplicates(sides: Indices, keys: Keys) -> Indices:
 def _hold_out(rows: Indices, classes: Indices, keys: Keys, share: float, seed: int) -> Indices:
     ranked = _rank(rows, classes, keys, seed)
     spare = ranked.class_size - _FEWEST_KEPT_OF_A_CLASS
-    return rows[ranked.in_class < np.minimum(np.rint(ranked.class_size * share), spare)]
+    held_out: Indices = rows[ranked.in_class < np.rint(ranked.class_size * share).clip(max=spare)]
+    return held_out
 
 
 class _Ranks(NamedTuple):
@@ -158,7 +159,8 @@ def _rank(rows: Indices, classes: Indices, keys: Keys, seed: int) -> _Ranks:
 
 def _scramble(keys: Keys, seed: int) -> Keys:
     """SplitMix64, so that even plain row numbers serve as keys."""
-    mixed = keys.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    mixed: Keys = keys.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return mixed ^ (mixed >> np.uint64(31))
+    mixed ^= mixed >> np.uint64(31)
+    return mixed
