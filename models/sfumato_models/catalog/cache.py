@@ -18,9 +18,14 @@ def pretrained_files(model: Pretrained, version: int, cache_dir: Path) -> ModelF
     folder = cache_dir / "graphs" / f"{model.name}-{version}"
     if files := _intact(folder):
         return files
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        return _intact(folder) or _build(model, version, folder)
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            return _intact(folder) or _build(model, version, folder)
+    except OSError as error:
+        raise ModelUnavailableError(
+            f"{model.name} cannot be written to the cache ({error}). Check SFUMATO_CACHE_DIR."
+        ) from error
 
 
 def hub_files(model: Pretrained) -> dict[str, Path]:
@@ -39,31 +44,47 @@ def _index_of(files: ModelFiles) -> bytes:
 
 
 def _build(model: Pretrained, version: int, folder: Path) -> ModelFiles:
+    """Build beside the folder and rename, so that nobody ever sees half a model."""
+    from huggingface_hub.utils import tqdm
+
     sources = hub_files(model)
+    draft = folder.with_name(f"{folder.name}.draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
+    with tqdm(desc=f"Building {model.name}:{version}", total=2, unit="step") as progress:
+        model.versions[version].build(sources, draft)
+        progress.update()
+        files = files_in(draft)
+        (draft / _INDEX).write_bytes(_index_of(files))
+        progress.update()
     shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    model.versions[version].build(sources, folder)
-    files = files_in(folder)
-    # Written last: a folder without a matching index counts as not built.
-    (folder / _INDEX).write_bytes(_index_of(files))
-    return files
+    draft.rename(folder)
+    return {name: StoredFile(folder / name, file.sha256) for name, file in files.items()}
 
 
 def _fetch(model: Pretrained, name: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import try_to_load_from_cache
 
-    for force in (False, True):
-        try:
-            path = Path(
-                hf_hub_download(
-                    model.repository, name, revision=model.revision, force_download=force
-                )
-            )
-        except Exception as error:  # the hub client lets its transport's errors through
-            raise ModelUnavailableError(
-                f"{model.name} is not cached, and {model.repository} cannot be fetched from the "
-                f"model hub ({error}). Check the network, HTTPS_PROXY or HF_ENDPOINT."
-            ) from error
-        if StoredFile.at(path).sha256 == model.sha256[name]:
-            return path
-    raise ModelUnavailableError(f"{name} of {model.repository} does not have the pinned hash.")
+    known = try_to_load_from_cache(model.repository, name, revision=model.revision)
+    if isinstance(known, str) and StoredFile.at(Path(known)).sha256 == model.sha256[name]:
+        return Path(known)
+    path = _download(model, name, replace=isinstance(known, str))
+    if StoredFile.at(path).sha256 != model.sha256[name]:
+        raise ModelUnavailableError(f"{name} of {model.repository} does not have the pinned hash.")
+    return path
+
+
+def _download(model: Pretrained, name: str, *, replace: bool) -> Path:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+    try:
+        # Fails at once and with the cause, where a download would retry for half a minute.
+        get_hf_file_metadata(hf_hub_url(model.repository, name, revision=model.revision))
+        return Path(
+            hf_hub_download(model.repository, name, revision=model.revision, force_download=replace)
+        )
+    except Exception as error:  # the hub client lets its transport's errors through
+        raise ModelUnavailableError(
+            f"{model.name} is not cached, and {model.repository} cannot be fetched from the "
+            f"model hub ({error}). Check the network, HTTPS_PROXY or HF_ENDPOINT."
+        ) from error

@@ -4,16 +4,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sfumato_models.graphs.builder import GraphBuilder
 from sfumato_models.runtime.tensors import Floats
 
 TOP_LEVEL = 255
 _ONE = np.float32(1)
-# x86 without VNNI adds each two neighbouring products in 16 bits, and saturates: 255 * 128 fits.
-_MAX_PAIR_WEIGHT = 127
+# x86 without VNNI adds each two neighbouring products in 16 bits, and saturates. 255 * 128 fits,
+# and rounding moves each of the two weights by less than 1.
+_MAX_PAIR_WEIGHT = 126
 _MAX_BIAS = 2**30
+_WEAKEST_CHANNEL = 1 / 16
+_CARRIED_ERROR = 0.9
 
 
 @dataclass(frozen=True)
@@ -50,16 +52,13 @@ class Quantised:
 
 def balance_of(highs: Floats) -> Floats:
     """The square root splits the strain between activations and weights (Xiao et al. 2023)."""
-    balance: Floats = np.sqrt(np.maximum(highs / highs.max(), FLOOR))
-    return balance**POWER
-
-
-FLOOR, POWER, CORRECT, HEAD = 1 / 64, 1, 1, 1.0
+    balance: Floats = np.sqrt(np.maximum(highs / highs.max(), _WEAKEST_CHANNEL))
+    return balance
 
 
 def levels_for(balance: Floats, highs: Floats, lows: Floats | None = None) -> Levels:
-    high = float((highs / balance).max()) * HEAD
-    low = 0 if lows is None else min(0, float((lows / balance).min())) * HEAD
+    high = float((highs / balance).max())
+    low = 0 if lows is None else min(0, float((lows / balance).min()))
     scale = (high - low) / TOP_LEVEL
     return Levels(scale, balance, round(-low / scale))
 
@@ -77,9 +76,9 @@ def add_convolution(
     per_level = weight * steps.reshape(-1, 1, 1)
     units = np.maximum(_weight_units(per_level), (np.abs(bias) + 1) / _MAX_BIAS)
     exact = per_level / units.reshape(-1, 1, 1, 1)
-    rounded = exact.round()
+    rounded = _rounded(exact)
     # Rounding errors do not cancel, as inputs are positive; the bias takes back their mean effect.
-    drift = ((rounded - exact).sum((2, 3), np.float64) * (source.mean / steps)).sum(1) * CORRECT
+    drift = ((rounded - exact).sum((2, 3), np.float64) * (source.mean / steps)).sum(1)
     return graph.op(
         "QLinearConv",
         source.name,
@@ -108,15 +107,22 @@ def add_sum(graph: GraphBuilder, first: Quantised, second: Quantised, result: Le
     )
 
 
+def _rounded(weight: Floats) -> Floats:
+    """Round as dithering does: neighbouring pixels are alike, so opposite errors cancel."""
+    rounded = np.empty_like(weight)
+    carried = np.zeros(weight.shape[:2], np.float32)
+    height, width = weight.shape[2:]
+    for y in range(height):
+        for x in reversed(range(width)) if y % 2 else range(width):
+            wanted = weight[:, :, y, x] + carried
+            rounded[:, :, y, x] = wanted.round()
+            carried = (wanted - rounded[:, :, y, x]) * _CARRIED_ERROR
+    return rounded
+
+
 def _weight_units(weight: Floats) -> Floats:
     """For each output channel, the finest unit at which no pair of weights can saturate."""
-    pairs = neighbouring_pairs(weight)
+    pairs = weight.transpose(0, 2, 3, 1).reshape(len(weight), -1, 2)
     largest = np.maximum(np.abs(pairs).max((1, 2)), np.abs(pairs.sum(2)).max(1))
     units: Floats = largest / _MAX_PAIR_WEIGHT
     return units
-
-
-def neighbouring_pairs(weight: NDArray[Any]) -> NDArray[Any]:
-    """Shape (n_outputs, n_pairs, 2), in the channels-last order in which kernels read them."""
-    rows = weight.transpose(0, 2, 3, 1).reshape(len(weight), -1)
-    return np.pad(rows, [(0, 0), (0, rows.shape[1] % 2)]).reshape(len(weight), -1, 2)

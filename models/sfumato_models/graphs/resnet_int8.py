@@ -1,12 +1,15 @@
 """The same ResNet in 8-bit integers, from the pixels to the last block."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 
 from sfumato_models.graphs.builder import GraphBuilder
 from sfumato_models.graphs.quantisation import (
+    TOP_LEVEL,
     Levels,
     Quantised,
     add_convolution,
@@ -29,7 +32,8 @@ from sfumato_models.runtime.tensors import Floats
 Calibration = Mapping[str, Floats]
 """For each of the float graph's activations: rows of each channel's low, mean and high."""
 
-_LOW, _MEAN, _HIGH = range(3)
+_MEAN, _HIGH = 1, 2
+_CHANNEL_MULTIPLE = 8  # the fast kernels need it
 _SQUARE_CHANNELS = 2 * 2 * 3
 
 
@@ -56,32 +60,48 @@ class _Writer:
             np.tile(MEAN_COLOUR, 4),
         )
         bias = layer.bias - (layer.weight.sum((2, 3), np.float64) * MEAN_COLOUR).sum(1)
-        levels = self._levels("stem")
+        _, means, highs = self._calibration["stem"]
+        levels = levels_for(balance_of(highs), highs)
         weight = _weight_for_squares(layer.weight)
         value = add_convolution(self.graph, source, weight, bias.astype(np.float32), levels)
-        return self._result("stem", add_pooling(self.graph, value), levels)
+        return Quantised(add_pooling(self.graph, value), levels, means)
 
     def stage(self, value: Quantised, blocks: Sequence[Block]) -> Quantised:
         # The blocks of a stage add to one another's results, so they share one balance.
         highs = [self._calibration[block.name][_HIGH] for block in blocks]
         balance = balance_of(np.max(highs, axis=0))
         for block, high in zip(blocks, highs, strict=True):
-            levels = levels_for(balance, high)
-            inner = self._convolve(f"{block.name}.narrow", value, block.narrow)
-            inner = self._convolve(f"{block.name}.spatial", inner, block.spatial)
-            if block.shortcut:
-                total = self._project(inner, block.widen, value, block.shortcut, levels)
-            else:
-                low, _, high = self._calibration[name := f"{block.name}.widen"]
-                change = self._convolve(name, inner, block.widen, levels_for(balance, high, low))
-                total = add_sum(self.graph, change, value, levels)
-            value = self._result(block.name, total, levels)
+            value = self._block(value, block, levels_for(balance, high))
         return value
 
     def average(self, value: Quantised) -> str:
         levels = self.graph.op("Cast", value.name, to=onnx.TensorProto.FLOAT)
         means = self.graph.op("ReduceMean", levels, np.array([2, 3]), keepdims=0)
         return self.graph.op("Mul", means, value.levels.steps)
+
+    def _block(self, value: Quantised, block: Block, levels: Levels) -> Quantised:
+        inner, spatial = self._inner(f"{block.name}.narrow", value, block.narrow, block.spatial)
+        inner, widen = self._inner(f"{block.name}.spatial", inner, spatial, block.widen)
+        if block.shortcut:
+            total = self._project(inner, widen, value, block.shortcut, levels)
+        else:
+            lows, means, highs = self._calibration[f"{block.name}.widen"]
+            signed = levels_for(levels.balance, highs, lows)
+            change = add_convolution(self.graph, inner, widen.weight, widen.bias, signed)
+            total = add_sum(self.graph, Quantised(change, signed, means), value, levels)
+        return Quantised(total, levels, self._calibration[block.name][_MEAN])
+
+    def _inner(
+        self, name: str, source: Quantised, layer: Convolution, reader: Convolution
+    ) -> tuple[Quantised, Convolution]:
+        """Add a layer without its dead channels, and take them out of the one that reads it."""
+        kept = _live_channels(layer, source.levels)
+        _, means, highs = self._calibration[name][:, kept]
+        levels = levels_for(balance_of(highs), highs)
+        value = add_convolution(
+            self.graph, source, layer.weight[kept], layer.bias[kept], levels, **layer.geometry
+        )
+        return Quantised(value, levels, means), replace(reader, weight=reader.weight[:, kept])
 
     def _project(
         self,
@@ -103,21 +123,13 @@ class _Writer:
         weight = np.concatenate([widen.weight, shortcut.weight], axis=1)
         return add_convolution(self.graph, both, weight, widen.bias + shortcut.bias, levels)
 
-    def _convolve(
-        self, name: str, source: Quantised, layer: Convolution, levels: Levels | None = None
-    ) -> Quantised:
-        levels = levels or self._levels(name)
-        value = add_convolution(
-            self.graph, source, layer.weight, layer.bias, levels, **layer.geometry
-        )
-        return self._result(name, value, levels)
 
-    def _levels(self, name: str) -> Levels:
-        highs = self._calibration[name][_HIGH]
-        return levels_for(balance_of(highs), highs)
-
-    def _result(self, name: str, value: str, levels: Levels) -> Quantised:
-        return Quantised(value, levels, self._calibration[name][_MEAN])
+def _live_channels(layer: Convolution, source: Levels) -> NDArray[np.intp]:
+    """Training left some channels so weak that no input at all lifts them above zero."""
+    gains = np.maximum(layer.weight, 0).sum((2, 3))
+    ceilings = (gains * source.steps).sum(1) * TOP_LEVEL + layer.bias
+    n_dead = np.count_nonzero(ceilings <= 0) // _CHANNEL_MULTIPLE * _CHANNEL_MULTIPLE
+    return np.sort(np.argsort(ceilings, kind="stable")[n_dead:])
 
 
 def _add_margin(graph: GraphBuilder, pixels: str, margin: int) -> str:

@@ -23,7 +23,8 @@ CONFIG = "config.json"
 
 _BATCH_SIZES: dict[Device, int] = {"cpu": 1, "cuda": 16}
 _KNOWN_VALUES = 256
-_MAX_RELATIVE_ERROR = 0.1
+# Other rounding moves an int8 graph's known output by up to 0.08; saturation moves it by 0.26.
+_MAX_RELATIVE_ERROR = 0.15
 
 
 class _Config(BaseModel):
@@ -40,11 +41,14 @@ class ImageBackbone:
     def __init__(self, files: ModelFiles, device: Device) -> None:
         try:
             config = _Config.model_validate_json(files[CONFIG].path.read_bytes())
-            self._graph = load_graph(files[GRAPH], device)
+            graph = files[GRAPH]
         except (KeyError, ValidationError) as error:
             raise InvalidModelError(
                 f"An image model needs {GRAPH} and a valid {CONFIG}."
             ) from error
+        if config.precision == "int8":
+            device = "cpu"  # the CUDA provider has no int8 convolutions
+        self._graph = load_graph(graph, device)
         self.provider = self._graph.provider
         self.precision = config.precision
         self.preprocessing = config.preprocessing
