@@ -43,24 +43,29 @@ def test_most_test_rows_stay_test_rows_after_an_append():
         max_size=80,
     )
 )
-def test_each_row_has_one_side_and_duplicates_share_it(rows):
+def test_each_item_is_on_exactly_one_side(rows):
     rows = [*rows, (0, 98, None), (0, 99, None), (0, 100, None)]
     classes, keys, parts = zip(*rows, strict=True)
     classes, keys = np.array(classes), np.array(keys, np.uint64)
     split = split_by_class(classes, keys, 0, parts)
-    assert sorted([*split.training, *split.validation, *split.test]) == list(range(len(rows)))
-    assert not set(keys[split.development]) & set(keys[split.test])
+    sides = [set(keys[side]) for side in (split.training, split.validation, split.test)]
+    assert sorted(key for side in sides for key in side) == sorted(set(keys))
     for fold in validation_folds(split, classes, keys, SearchOptions()):
         assert not set(keys[fold.training]) & set(keys[fold.held_out])
         assert not {*fold.training, *fold.held_out} & set(split.test)
 
 
-def test_a_copy_of_a_training_item_does_not_test():
-    split = split_by_class(
-        np.zeros(3, np.intp), content_keys("aab"), 0, ["training", "test", "test"]
-    )
-    assert (split.test.tolist(), split.own_test) == ([2], True)
-    assert "duplicate" in split.notes[0]
+def test_a_copy_of_a_test_item_does_not_train():
+    parts = ["training", "training", "test"]
+    split = split_by_class(np.zeros(3, np.intp), content_keys("aba"), 0, parts)
+    assert (split.training.tolist(), split.test.tolist(), split.own_test) == ([1], [2], True)
+    assert "left out: 1" in split.notes[0]
+
+
+def test_a_test_folder_that_repeats_the_training_folder_is_split_afresh():
+    parts = ["training"] * 300 + ["test"] * 300
+    split = split_by_class(np.tile(CLASSES, 2), np.tile(KEYS, 2), 0, parts)
+    assert (len(split.training), len(split.test), split.own_test) == (480, 120, False)
 
 
 def test_a_dataset_that_lies_wholly_in_a_folder_called_test_is_split_afresh():

@@ -1,6 +1,7 @@
 """Labels and splits as people write them down: in the names of folders."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -60,7 +61,7 @@ def label_files(files: Sequence[InputFile]) -> tuple[list[LabelledFile], list[Sk
 
 
 def label_key(label: str) -> str:
-    return label.strip().casefold()
+    return unicodedata.normalize("NFC", label).strip().casefold()
 
 
 def pick_files(unpacked: Unpacked, kind: Kind) -> tuple[list[InputFile], list[Skipped]]:

@@ -23,6 +23,7 @@ _MOST_ROWS_FOR_FOLDS = 4_000
 _FEWEST_VALIDATION_ROWS = 20
 _FEWEST_KEPT_OF_A_CLASS = 2
 _TRAINING, _VALIDATION, _TEST = range(len(PARTS))
+_LEFT_OUT = -1
 
 
 @dataclass(frozen=True)
@@ -52,22 +53,21 @@ def split_by_class(
 ) -> Split:
     """Follow the dataset's own `parts`. Without a test part, hold out a fifth of each class.
 
-    Where there are no classes, pass zeros.
+    Copies of the user's test and validation items are left out of the parts before them, so that
+    those parts stay as the user made them. Where there are no classes, pass zeros.
     """
-    sides = np.full(len(keys), _TRAINING)
+    given = np.full(len(keys), _TRAINING)
     if parts is not None:
-        sides = np.array([PARTS.index(part) if part else _TRAINING for part in parts])
-    given = sides.copy()
+        given = np.array([PARTS.index(part) if part else _TRAINING for part in parts])
     notes = []
-    sides = _earliest_of_duplicates(sides, keys)
-    if moved := np.count_nonzero(sides != given):
-        notes.append(f"{moved:,} duplicates were moved to the earliest split that holds a copy.")
+    sides = _without_early_copies(given, keys)
     if (untrained := ~np.isin(classes, classes[sides == _TRAINING])).any():
         notes.append(
-            f"{untrained.sum():,} items of classes without a training folder were split afresh."
+            f"{untrained.sum():,} items were split afresh: their classes had none to train on."
         )
-        sides[untrained] = _TRAINING
-        sides = _earliest_of_duplicates(sides, keys)
+        sides = _without_early_copies(np.where(untrained, _TRAINING, given), keys)
+    if copies := np.count_nonzero(sides == _LEFT_OUT):
+        notes.append(f"Copies of test or validation items were left out: {copies:,}.")
     own_test = bool((sides == _TEST).any())
     if not own_test:
         pool = np.flatnonzero(sides == _TRAINING)
@@ -86,7 +86,7 @@ def split_by_time(times: NDArray[Any], keys: Keys | None = None) -> Split:
         for side, share in ((_VALIDATION, VALIDATION_SHARE + TEST_SHARE), (_TEST, TEST_SHARE)):
             sides[times > known[max(round(len(known) * (1 - share)) - 1, 0)]] = side
     if keys is not None:
-        sides = _earliest_of_duplicates(sides, keys)
+        sides = _over_duplicates(np.minimum, sides, keys)
     if not (sides == _TEST).any():
         raise InputError("The dates differ too little to test on the latest rows.")
     return _split_of(sides)
@@ -125,11 +125,16 @@ def _split_of(sides: Indices, own_test: bool = False, notes: tuple[str, ...] = (
     return Split(training, validation, test, own_test, notes)
 
 
-def _earliest_of_duplicates(sides: Indices, keys: Keys) -> Indices:
-    distinct, group = np.unique(keys, return_inverse=True)
-    earliest = np.full(len(distinct), _TEST)
-    np.minimum.at(earliest, group, sides)
-    return earliest[group]
+def _without_early_copies(sides: Indices, keys: Keys) -> Indices:
+    return np.where(sides == _over_duplicates(np.maximum, sides, keys), sides, _LEFT_OUT)
+
+
+def _over_duplicates(pick: np.ufunc, values: Indices, keys: Keys) -> Indices:
+    """For each row, the least or the greatest value among the rows with its key."""
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    picked = values[first]
+    pick.at(picked, group, values)
+    return picked[group]
 
 
 def _hold_out(rows: Indices, classes: Indices, keys: Keys, share: float, seed: int) -> Indices:
@@ -148,9 +153,8 @@ class _Ranks(NamedTuple):
 
 
 def _rank(rows: Indices, classes: Indices, keys: Keys, seed: int) -> _Ranks:
-    distinct, group = np.unique(keys[rows], return_inverse=True)
-    group_class = np.zeros(len(distinct), np.intp)
-    np.maximum.at(group_class, group, classes[rows])
+    distinct, first, group = np.unique(keys[rows], return_index=True, return_inverse=True)
+    group_class = _over_duplicates(np.maximum, classes[rows], keys[rows])[first]
     overall = np.argsort(np.lexsort((_scramble(distinct, seed), group_class)))
     sizes = np.bincount(group_class)
     in_class = overall - (sizes.cumsum() - sizes)[group_class]
