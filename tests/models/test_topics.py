@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,11 @@ from sfumato_models.files import files_in
 from sfumato_models.topics.detection import NO_TOPIC, Detection, detect_topics
 from sfumato_models.topics.keywords import coherence, diversity
 from sfumato_models.topics.model import FILE, TopicModel
+from sfumato_models.topics.pieces import count_pieces
 from sfumato_models.topics.words import count_words
 from tests.topic_samples import THEMES, THREE_DOCUMENTS, simulated_texts
 
+ALIKE = st.sampled_from(["a" * length + end for length in range(19) for end in ("", "b", "é")])
 GERMAN = [
     "Der Drucker hat keinen Toner mehr, und wir haben die Patronen für den Drucker nicht.",
     "Ich habe die Rechnung nicht bekommen, aber die Rechnungen waren schon bezahlt worden.",
@@ -46,6 +49,19 @@ def words(text: str) -> dict[str, int]:
 )
 def test_words_are_counted(text: str, expected: dict[str, int]) -> None:
     assert words(text) == expected
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.lists(ALIKE).map(" ".join)))
+def test_pieces_are_counted_as_python_counts_them(texts: list[str]) -> None:
+    pieces, matrix = count_pieces(texts)
+    counted = [+Counter(dict(zip(pieces, row, strict=True))) for row in matrix.toarray()]
+    assert counted == [Counter(text.encode().split()) for text in texts]
+
+
+def test_words_keep_their_numbers_across_megabytes_of_text() -> None:
+    counted = count_words(["oven flour " * 60_000] * 3 + ["flour"])
+    assert counted.matrix.toarray().tolist() == [[60_000, 60_000]] * 3 + [[0, 1]]
 
 
 @pytest.mark.parametrize(("themes", "each"), [(2, 4), (3, 30), (6, 20), (4, 1100)])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.topics.grouping import Labels, choose_count, find_centres
@@ -49,6 +50,12 @@ class Detection:
     languages: list[str]
     model: TopicModel
 
+    def ranking(self, count: int) -> tuple[list[list[int]], list[list[float]]]:
+        """Each text's `count` best topics, and their scores."""
+        best = np.argsort(-self.scores, axis=1, kind="stable")[:, :count]
+        scores = np.take_along_axis(self.scores, best, axis=1).astype(np.float64)
+        return best.tolist(), scores.round(6).tolist()
+
     @property
     def diversity(self) -> float:
         return diversity(
@@ -77,9 +84,13 @@ def detect_topics(
         raise InputError("The texts hold only numbers and words such as 'the', so no topic shows.")
     points = vocabulary.space.points(vocabulary.counts, vectors)
     has_words = np.diff(points.indptr) > 0
-    usable = points if has_words.all() else points[has_words]
+    usable = _nonzero_rows(points)
 
-    count = min(count, usable.shape[0]) if count else choose_count(usable, seed)
+    if count is None:
+        # All encoder vectors are somewhat alike, so with them distinct topics would be merged.
+        by_words = points if vectors is None else vocabulary.space.points(vocabulary.counts)
+        count = choose_count(_nonzero_rows(by_words), seed)
+    count = min(count, usable.shape[0])
     centres = find_centres(usable, count, seed)
     sizes = np.bincount((usable @ centres).argmax(axis=1), minlength=count)
     model = TopicModel(vocabulary.space, centres[:, np.argsort(-sizes, kind="stable")])
@@ -105,6 +116,11 @@ def detect_topics(
         for topic, terms in enumerate(choose_keywords(means, shares, keyword_count))
     ]
     return Detection(topics, scores, labels, languages, model)
+
+
+def _nonzero_rows(points: csr_array) -> csr_array:
+    filled = np.diff(points.indptr) > 0
+    return points if filled.all() else points[filled]
 
 
 def _check_count(count: int | None, n_texts: int) -> None:

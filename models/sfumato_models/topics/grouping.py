@@ -83,7 +83,7 @@ def _group(points: csr_array, count: int, dimensions: int, restarts: int, seed: 
 
 
 def _k_means(latent: Floats, count: int, random: np.random.RandomState) -> Labels:
-    centres, _ = kmeans_plusplus(latent, count, random_state=random)
+    centres, _ = kmeans_plusplus(latent.astype(np.float64), count, random_state=random)
     return _settle(latent, (latent @ centres.T).argmax(axis=1), count, _LATENT_ROUNDS)
 
 

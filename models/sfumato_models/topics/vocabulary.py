@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
 from sfumato_models.topics.languages import stems_of, without_clitics
 from sfumato_models.topics.model import TermSpace, merge_columns
@@ -21,13 +21,13 @@ class Vocabulary:
     counts: csr_array
     """(n_texts, n_terms)"""
     _words: Sequence[str]
-    _term_of_word: NDArray[np.int32]
-    _word_totals: NDArray[np.float32]
+    _forms: csr_array
+    """(n_terms, n_words): how often each form of a term occurs."""
 
     def spell(self, term: int) -> str:
         """The shortest of a term's usual forms: `invoice`, not `invoices` or the stem `invoic`."""
-        forms = np.flatnonzero(self._term_of_word == term)
-        totals = self._word_totals[forms]
+        row = slice(*self._forms.indptr[term : term + 2])
+        forms, totals = self._forms.indices[row], self._forms.data[row]
         usual = forms[totals >= _USUAL_FORM_SHARE * totals.max()]
         return min((without_clitics(self._words[form]) for form in usual), key=len)
 
@@ -51,8 +51,9 @@ def choose_vocabulary(counted: WordCounts, languages: Sequence[str], max_terms: 
         if term >= 0
     }
     idf = 1 + np.log((1 + n_texts) / (1 + frequencies[kept]), dtype=np.float32)
-    totals = counted.matrix.sum(axis=0)
-    return Vocabulary(TermSpace(terms, idf), counts[:, kept], counted.words, term_of_word, totals)
+    totals = diags_array(counted.matrix.sum(axis=0), format="csr")
+    forms = merge_columns(totals, term_of_word, len(kept)).T.tocsr()
+    return Vocabulary(TermSpace(terms, idf), counts[:, kept], counted.words, forms)
 
 
 def _commonest(frequencies: NDArray[np.intp], n_texts: int, limit: int) -> NDArray[np.intp]:

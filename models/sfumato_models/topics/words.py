@@ -1,28 +1,17 @@
-"""Splits texts into words and counts them.
-
-Python touches each occurrence only to look it up. Texts are cut at ASCII spaces and punctuation by
-`bytes` methods, and all that needs Unicode is done once for each distinct piece.
-"""
+"""Splits texts into words and counts them. Unicode is consulted once for each distinct piece."""
 
 import re
 import unicodedata
-from array import array
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count, pairwise
-from typing import TypeVar
+from itertools import chain, pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
-Item = TypeVar("Item")
+from sfumato_models.topics.pieces import count_pieces
 
 _MAX_WORD_LENGTH = 40
-_LOWER_AND_BLANK_PUNCTUATION = bytes(
-    byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "'" else ord(" ")
-    for byte in bytes(range(256)).lower()
-)
 # Thai, Lao, Burmese, Khmer, kana and Han put no spaces between words.
 _UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
@@ -40,32 +29,22 @@ class WordCounts:
 
 
 def count_words(texts: Iterable[str]) -> WordCounts:
-    pieces, piece_counts = _tally(
-        text.encode(errors="replace").translate(_LOWER_AND_BLANK_PUNCTUATION).split()
-        for text in texts
-    )
-    words, words_in_pieces = _tally(map(_words_in, pieces))
-    return WordCounts(words, piece_counts @ words_in_pieces)
-
-
-def _tally(rows: Iterable[Iterable[Item]]) -> tuple[list[Item], csr_array]:
-    """Number the items in order of appearance. A repeated item stays a repeated matrix entry."""
-    numbers: defaultdict[Item, int] = defaultdict(count().__next__)
-    columns, row_ends = array("i"), array("i", [0])
-    for row in rows:
-        columns.fromlist(list(map(numbers.__getitem__, row)))
-        row_ends.append(len(columns))
+    pieces, piece_counts = count_pieces(texts)
+    words_in_pieces = [_words_in(piece) for piece in pieces]
+    numbers: dict[str, int] = {}
+    words = chain.from_iterable(words_in_pieces)
+    columns = np.array([numbers.setdefault(word, len(numbers)) for word in words], np.int32)
+    row_ends = np.cumsum([0, *map(len, words_in_pieces)], dtype=np.int32)
     ones = np.ones(len(columns), np.float32)
-    shape = (len(row_ends) - 1, len(numbers))
-    return list(numbers), csr_array((ones, np.asarray(columns), np.asarray(row_ends)), shape=shape)
+    spelling = csr_array((ones, columns, row_ends), shape=(len(pieces), len(numbers)))
+    return WordCounts(list(numbers), piece_counts @ spelling)
 
 
 def _words_in(piece: bytes) -> Sequence[str]:
-    if piece.isalpha():
-        words = [piece.decode()]
-    else:
-        text = unicodedata.normalize("NFKC", piece.decode()).lower().translate(_SPELLING)
-        words = _WORD.findall(_UNSPACED_RUN.sub(_character_pairs, text))
+    if piece.isalpha() and 1 < len(piece) <= _MAX_WORD_LENGTH:
+        return (piece.decode(),)
+    text = unicodedata.normalize("NFKC", piece.decode()).lower().translate(_SPELLING)
+    words = _WORD.findall(_UNSPACED_RUN.sub(_character_pairs, text))
     return [word for word in words if 1 < len(word) <= _MAX_WORD_LENGTH and not word[0].isdigit()]
 
 
