@@ -4,12 +4,14 @@ import shutil
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from sfumato_models.catalog.entry import Pretrained, Recipe
+from sfumato_models.catalog.entry import Pretrained
+from sfumato_models.catalog.precisions import Precision, in_both_precisions
 
 
 def _build(
-    sources: Mapping[str, Path], folder: Path, *, window: int, marks: tuple[int, int]
+    sources: Mapping[str, Path], folder: Path, precision: Precision, **settings: Any
 ) -> None:
     import onnx
     from safetensors.numpy import load_file
@@ -17,10 +19,10 @@ def _build(
     from sfumato_models.graphs.bert import sentence_encoder
     from sfumato_models.text.network import GRAPH, TOKENIZER, TextSettings
 
-    onnx.save(sentence_encoder(load_file(sources["model.safetensors"]), heads=12), folder / GRAPH)
+    weights = load_file(sources["model.safetensors"])
+    onnx.save(sentence_encoder(weights, heads=12, precision=precision), folder / GRAPH)
     shutil.copyfile(sources["tokenizer.json"], folder / TOKENIZER)
-    start, end = marks
-    TextSettings(precision="float32", window=window, start_id=start, end_id=end).save(folder)
+    TextSettings(precision=precision, **settings).save(folder)
 
 
 MINILM_EN = Pretrained(
@@ -34,8 +36,16 @@ MINILM_EN = Pretrained(
         "model.safetensors": "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
         "tokenizer.json": "be50c3628f2bf5bb5e3a7f17b1f74611b2561a3a27eeab05e5aa30f411572037",
     },
-    versions={1: Recipe("float32", partial(_build, window=256, marks=(101, 102)))},
-    first_default={"cpu": 1, "cuda": 1},
+    versions=in_both_precisions(
+        partial(
+            _build,
+            window=256,
+            start_id=101,
+            end_id=102,
+            known_output=[-0.015, 0.022, 0.043, -0.038, 0.036, 0.043, -0.018, -0.004],
+        )
+    ),
+    first_default={"cpu": 2, "cuda": 1},
 )
 
 MINILM_MULTILINGUAL = Pretrained(
@@ -49,6 +59,14 @@ MINILM_MULTILINGUAL = Pretrained(
         "model.safetensors": "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
         "tokenizer.json": "2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8",
     },
-    versions={1: Recipe("float32", partial(_build, window=128, marks=(0, 2)))},
-    first_default={"cpu": 1, "cuda": 1},
+    versions=in_both_precisions(
+        partial(
+            _build,
+            window=128,
+            start_id=0,
+            end_id=2,
+            known_output=[0.015, -0.017, -0.03, -0.04, 0.043, -0.01, 0.03, -0.071],
+        )
+    ),
+    first_default={"cpu": 2, "cuda": 1},
 )

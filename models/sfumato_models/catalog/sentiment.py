@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from sfumato_models.catalog.entry import Pretrained, Recipe
+from sfumato_models.catalog.entry import Pretrained
+from sfumato_models.catalog.precisions import Precision, in_both_precisions
 
 
-def _build(sources: Mapping[str, Path], folder: Path) -> None:
+def _build(sources: Mapping[str, Path], folder: Path, precision: Precision) -> None:
     import onnx
     from safetensors.numpy import load_file
     from tokenizers import BertWordPieceTokenizer
@@ -15,11 +16,16 @@ def _build(sources: Mapping[str, Path], folder: Path) -> None:
     from sfumato_models.text.network import GRAPH, TOKENIZER, TextSettings
 
     weights = load_file(sources["model.safetensors"])
-    onnx.save(sequence_classifier(weights, heads=12), folder / GRAPH)
+    onnx.save(sequence_classifier(weights, heads=12, precision=precision), folder / GRAPH)
     tokenizer = BertWordPieceTokenizer.from_file(str(sources["vocab.txt"]), lowercase=True)
     tokenizer.save(str(folder / TOKENIZER), pretty=False)
     TextSettings(
-        precision="float32", window=256, start_id=101, end_id=102, labels=["negative", "positive"]
+        precision=precision,
+        window=256,
+        start_id=101,
+        end_id=102,
+        labels=["negative", "positive"],
+        known_output=[0.964, 0.036],
     ).save(folder)
 
 
@@ -34,6 +40,6 @@ SENTIMENT_EN = Pretrained(
         "model.safetensors": "7c3919835e442510166d267fe7cbe847e0c51cd26d9ba07b89a57b952b49b8aa",
         "vocab.txt": "07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3",
     },
-    versions={1: Recipe("float32", _build)},
-    first_default={"cpu": 1, "cuda": 1},
+    versions=in_both_precisions(_build),
+    first_default={"cpu": 2, "cuda": 1},
 )

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 
+from sfumato_models.catalog.precisions import Precision
 from sfumato_models.graphs.builder import GraphBuilder
-from sfumato_models.graphs.transformer import Affine, Transformer, Weights, blocks, ints
+from sfumato_models.graphs.transformer import LAYERS, Affine, Normed, Weights, blocks, ints
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,10 @@ _DISTILBERT = _Names(
 )
 
 
-def sentence_encoder(weights: Weights, *, heads: int) -> onnx.ModelProto:
+def sentence_encoder(weights: Weights, *, heads: int, precision: Precision) -> onnx.ModelProto:
     """Token ids in; out, the mean of the tokens' states at unit length."""
     graph = GraphBuilder("sentence_encoder")
-    bert = _Bert(graph, weights, _BERT, heads)
+    bert = _Bert(graph, weights, _BERT, heads, precision)
     shares = graph.op("Unsqueeze", graph.op("Cast", bert.mask, to=onnx.TensorProto.FLOAT), ints(1))
     total = graph.op("Flatten", graph.op("MatMul", shares, bert.states()))
     width = len(weights["embeddings.LayerNorm.bias"])
@@ -56,10 +57,10 @@ def sentence_encoder(weights: Weights, *, heads: int) -> onnx.ModelProto:
     return graph.model()
 
 
-def sequence_classifier(weights: Weights, *, heads: int) -> onnx.ModelProto:
+def sequence_classifier(weights: Weights, *, heads: int, precision: Precision) -> onnx.ModelProto:
     """Token ids in; out, DistilBERT's probability for each class."""
     graph = GraphBuilder("sequence_classifier")
-    bert = _Bert(graph, weights, _DISTILBERT, heads)
+    bert = _Bert(graph, weights, _DISTILBERT, heads, precision)
     hidden, last = Affine.named(weights, "pre_classifier"), Affine.named(weights, "classifier")
     first_token = graph.op("Gather", bert.states(), np.int64(0), axis=1)
     summary = graph.op("Relu", graph.op("Gemm", first_token, hidden.weight.T, hidden.bias))
@@ -71,9 +72,11 @@ def sequence_classifier(weights: Weights, *, heads: int) -> onnx.ModelProto:
 class _Bert:
     """Only attention sees padding. All other layers work on the real tokens, packed into rows."""
 
-    def __init__(self, graph: GraphBuilder, weights: Weights, names: _Names, heads: int) -> None:
+    def __init__(
+        self, graph: GraphBuilder, weights: Weights, names: _Names, heads: int, precision: Precision
+    ) -> None:
         self._graph, self._weights, self._names = graph, weights, names
-        self._layers = Transformer(graph, heads=heads, epsilon=1e-12)
+        self._layers = LAYERS[precision](graph, heads=heads, epsilon=1e-12)
         self._ids = graph.input("input_ids", np.int64, ["texts", "tokens"])
         mask = graph.input("attention_mask", np.int64, ["texts", "tokens"])
         self.mask = graph.op("Cast", mask, to=onnx.TensorProto.INT32)
@@ -85,12 +88,12 @@ class _Bert:
 
     def states(self) -> str:
         """The last layer's output, shaped (n_texts, n_tokens, width)."""
-        rows = self._embed()
+        state = self._embed()
         for block in blocks(self._weights, self._names.block):
-            rows = self._block(rows, block)
-        return self._pad(rows)
+            state = self._block(state, block)
+        return self._pad(state.rows)
 
-    def _embed(self) -> str:
+    def _embed(self) -> Normed:
         graph, prefix = self._graph, self._names.embeddings
         # The vocabulary is most of a multilingual model, and half precision loses nothing of it.
         words = self._weights[f"{prefix}.word_embeddings.weight"].astype(np.float16)
@@ -103,18 +106,18 @@ class _Bert:
         rows = graph.op("Add", meanings, graph.op("Gather", positions, offsets))
         return self._layers.norm(rows, Affine.named(self._weights, f"{prefix}.LayerNorm"))
 
-    def _block(self, rows: str, block: str) -> str:
+    def _block(self, state: Normed, block: str) -> Normed:
         graph, layers, names = self._graph, self._layers, self._names
 
         def layer(name: str) -> Affine:
             return Affine.named(self._weights, f"{block}.{name}")
 
-        projections = [self._pad(layers.linear(rows, layer(n))) for n in names.query_key_value]
-        mixed = self._pack(layers.attend(projections, self.mask))
+        projections = [layers.project(state, layer(name)) for name in names.query_key_value]
+        mixed = self._pack(layers.attend([self._pad(rows) for rows in projections], self.mask))
         update = layers.linear(mixed, layer(names.attention_output))
-        rows = layers.norm(graph.op("Add", rows, update), layer(names.attention_norm))
-        update = layers.feed_forward(rows, layer(names.widen), layer(names.narrow))
-        return layers.norm(graph.op("Add", rows, update), layer(names.output_norm))
+        state = layers.norm(graph.op("Add", state.rows, update), layer(names.attention_norm))
+        update = layers.feed_forward(state, layer(names.widen), layer(names.narrow))
+        return layers.norm(graph.op("Add", state.rows, update), layer(names.output_norm))
 
     def _pack(self, slots: str) -> str:
         return self._graph.op("Gather", slots, self._slot_of_row)

@@ -5,21 +5,23 @@ import math
 import numpy as np
 import onnx
 
+from sfumato_models.catalog.precisions import Precision
 from sfumato_models.graphs.builder import GraphBuilder
-from sfumato_models.graphs.transformer import Affine, Transformer, Weights, blocks, ints
+from sfumato_models.graphs.transformer import LAYERS, Affine, FloatLayers, Weights, blocks, ints
 from sfumato_models.runtime.tensors import Floats
 
+_EPSILON = 1e-6
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32) * 255
 _DEVIATION = np.array([0.229, 0.224, 0.225], np.float32) * 255
 
 
-def dinov2(weights: Weights, *, size: int, heads: int) -> onnx.ModelProto:
+def dinov2(weights: Weights, *, size: int, heads: int, precision: Precision) -> onnx.ModelProto:
     """Square images in; out, the class token joined with the mean of the patch tokens.
 
     That is the vector on which the paper trains its linear classifiers.
     """
     graph = GraphBuilder("dinov2")
-    vit = _Vit(graph, weights, size, heads)
+    vit = _Vit(graph, weights, size, heads, precision)
     states = vit.states(graph.input("pixels", np.uint8, ["images", size, size, 3]))
     pooling = np.zeros((2, vit.tokens), np.float32)
     pooling[0, 0] = 1
@@ -30,9 +32,12 @@ def dinov2(weights: Weights, *, size: int, heads: int) -> onnx.ModelProto:
 
 
 class _Vit:
-    def __init__(self, graph: GraphBuilder, weights: Weights, size: int, heads: int) -> None:
+    def __init__(
+        self, graph: GraphBuilder, weights: Weights, size: int, heads: int, precision: Precision
+    ) -> None:
         self._graph, self._weights = graph, weights
-        self._layers = Transformer(graph, heads=heads, epsilon=1e-6)
+        self._layers = LAYERS[precision](graph, heads=heads, epsilon=_EPSILON)
+        self._float_layers = FloatLayers(graph, heads=heads, epsilon=_EPSILON)
         self._projection = Affine.named(weights, "embeddings.patch_embeddings.projection")
         self.width, _, self._patch, _ = self._projection.weight.shape
         self._side = size // self._patch
@@ -40,10 +45,13 @@ class _Vit:
 
     def states(self, pixels: str) -> str:
         """The last layer's output, shaped (n_images, n_tokens, width)."""
-        rows = self._embed(pixels)
-        for block in blocks(self._weights, "encoder.layer"):
-            rows = self._block(rows, block)
-        return self._by_image(self._layers.norm(rows, Affine.named(self._weights, "layernorm")))
+        first, *others = blocks(self._weights, "encoder.layer")
+        # The first block's values range too widely for 8 bits.
+        rows = self._block(self._embed(pixels), first, self._float_layers)
+        for block in others:
+            rows = self._block(rows, block, self._layers)
+        last = self._layers.norm(rows, Affine.named(self._weights, "layernorm"))
+        return self._by_image(last.rows)
 
     def _embed(self, pixels: str) -> str:
         graph, side, patch = self._graph, self._side, self._patch
@@ -67,8 +75,8 @@ class _Vit:
         first = self._weights["embeddings.cls_token"][0] + positions[0]
         return np.concatenate([first, resized.reshape(-1, self.width) + self._projection.bias])
 
-    def _block(self, rows: str, block: str) -> str:
-        graph, layers = self._graph, self._layers
+    def _block(self, rows: str, block: str, layers: FloatLayers) -> str:
+        graph = self._graph
 
         def layer(name: str) -> Affine:
             return Affine.named(self._weights, f"{block}.{name}")
@@ -77,12 +85,14 @@ class _Vit:
             self._weights[f"{block}.layer_scale{number}.lambda1"] for number in (1, 2)
         )
         normed = layers.norm(rows, layer("norm1"))
-        projections = [
-            self._by_image(layers.linear(normed, layer(f"attention.attention.{name}")))
-            for name in ("query", "key", "value")
-        ]
+        mixed = layers.attend(
+            [
+                self._by_image(layers.project(normed, layer(f"attention.attention.{name}")))
+                for name in ("query", "key", "value")
+            ]
+        )
         output = layer("attention.output.dense").scaled(first_gains)
-        rows = graph.op("Add", rows, layers.linear(layers.attend(projections), output))
+        rows = graph.op("Add", rows, layers.linear(mixed, output))
         widen, narrow = layer("mlp.fc1"), layer("mlp.fc2").scaled(second_gains)
         update = layers.feed_forward(layers.norm(rows, layer("norm2")), widen, narrow)
         return graph.op("Add", rows, update)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 from tokenizers import Tokenizer
 
-from sfumato_models.errors import InvalidModelError, LimitError
+from sfumato_models.errors import DeviceError, InvalidModelError, LimitError
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.cores import available_cores, map_on_cores, threads_for_this_call
 from sfumato_models.runtime.onnx import Device, OnnxGraph, load_graph
@@ -24,6 +24,8 @@ MAX_CHARACTERS = 1_000_000
 _TOKENS_A_RUN: dict[Device, int] = {"cpu": 512, "cuda": 16_384}
 _TEXTS_TOKENIZED_AT_ONCE = 256
 _PAD_TO_MULTIPLE = 16
+_KNOWN_TEXT = "The parcel came on Monday."
+_KNOWN_TOLERANCE = 0.02
 
 
 class TextSettings(BaseModel):
@@ -32,6 +34,8 @@ class TextSettings(BaseModel):
     start_id: int = Field(ge=0)
     end_id: int = Field(ge=0)
     labels: list[str] = []
+    known_output: list[float] = Field(min_length=1)
+    """How the float graph's answer to the known text begins."""
 
     def save(self, folder: Path) -> None:
         (folder / SETTINGS).write_text(self.model_dump_json())
@@ -59,6 +63,8 @@ class TextNetwork:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True
+        if self.precision == "int8":
+            device = "cpu"  # the CUDA provider lacks its operators
         self._graph = load_graph(graph, device)
         self._tokens_a_run = _TOKENS_A_RUN[device]
         self._width = self._warm_up()
@@ -122,14 +128,21 @@ class TextNetwork:
         return output
 
     def _warm_up(self) -> int:
-        """Run the longest window with the highest token id, and return the output's width."""
-        ids = np.full(self._settings.window - 2, self._tokenizer.get_vocab_size() - 1, np.int32)
+        """Check that the graph fits its tokenizer and computes rightly here; return its width."""
+        known = self._settings.known_output
+        extreme = np.full(self._settings.window - 2, self._tokenizer.get_vocab_size() - 1, np.int32)
         try:
-            (row,) = self._run([_Window(0, ids)])
-            (width,) = row.shape
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise InvalidModelError(f"The graph does not fit its tokenizer: {error}") from error
-        return int(width)
+            self._run([_Window(0, extreme)])
+            (answer,) = self._run(list(self._windows([_KNOWN_TEXT])))
+            deviation = np.abs(answer[: len(known)] - known).max()
+        except Exception as error:  # an uploaded graph can fail in any way
+            raise InvalidModelError(f"{GRAPH} does not fit {SETTINGS}: {error}") from error
+        if not deviation <= _KNOWN_TOLERANCE:
+            raise DeviceError(
+                f"The {self.precision} graph gives a wrong answer to a known text on this "
+                f"machine's {self.provider}. Deploy another version of the model."
+            )
+        return len(answer)
 
 
 def check_lengths(texts: Sequence[str]) -> None:
