@@ -1,5 +1,11 @@
 """The pretrained models, each pinned by revision and hash."""
 
-from sfumato_models.catalog.entry import Pretrained
+from sfumato_models.catalog.dinov2 import DINOV2_SMALL
+from sfumato_models.catalog.minilm import MINILM_EN, MINILM_MULTILINGUAL
+from sfumato_models.catalog.resnet import RESNET_50
+from sfumato_models.catalog.sentiment import SENTIMENT_EN
 
-CATALOG: dict[str, Pretrained] = {}
+CATALOG = {
+    model.name: model
+    for model in (RESNET_50, DINOV2_SMALL, MINILM_EN, MINILM_MULTILINGUAL, SENTIMENT_EN)
+}

@@ -2,21 +2,20 @@
 
 import io
 import lzma
-import mmap
 import shutil
 import tarfile
-import tempfile
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import IO, Self
 
 from sfumato_models.errors import InputError, LimitError, UnsupportedFileError
 from sfumato_models.inputs.file import InputFile, Skipped
+from sfumato_models.inputs.spool import Spool
 from sfumato_models.inputs.text import decode_text
 
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
@@ -114,7 +113,7 @@ def _open_zip_member(
 
 def _add_tar(unpacked: Unpacked, upload: InputFile) -> None:
     # A compressed tar can only be read from its start, so members are copied out in one pass.
-    spool = unpacked.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    spool = unpacked.resources.enter_context(closing(Spool()))
     with upload.open() as stream, tarfile.open(fileobj=stream, encoding="utf-8") as archive:
         for member in archive:
             if member.isdir():
@@ -128,17 +127,9 @@ def _add_tar(unpacked: Unpacked, upload: InputFile) -> None:
             if not member.isfile():
                 unpacked.skipped.append(Skipped(name, "a link, not a file"))
                 continue
-            opener = partial(_open_span, spool, spool.tell(), member.size)
+            opener = partial(spool.open, spool.size, member.size)
             _add_member(unpacked, InputFile(_tidy(name), member.size, opener, upload.rules))
             shutil.copyfileobj(archive.extractfile(member) or io.BytesIO(), spool)
-    spool.flush()
-
-
-def _open_span(spool: IO[bytes], start: int, size: int) -> IO[bytes]:
-    if size == 0:
-        return io.BytesIO()
-    with mmap.mmap(spool.fileno(), 0, access=mmap.ACCESS_READ) as view:
-        return io.BytesIO(view[start : start + size])
 
 
 def _add_member(unpacked: Unpacked, member: InputFile) -> None:

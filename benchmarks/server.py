@@ -1,0 +1,123 @@
+"""A real server in a process of its own, for benchmarks and tests."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+
+KEY = "a-key-for-this-machine-only"
+
+
+def wait_for(condition, timeout_s=300):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + timeout_s
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError("The condition never held.")
+        time.sleep(0.03)
+    return value
+
+
+def checked(response):
+    """The JSON of a successful answer."""
+    if not response.is_success:
+        raise RuntimeError(f"{response.request.url.path}: {response.status_code} {response.text}")
+    return response.json() if response.content else None
+
+
+class Server:
+    """Keyword arguments are settings. `http` is a client that carries the admin key."""
+
+    def __init__(self, folder, *, environment=None, **settings):
+        self.data_dir = Path(folder) / "data"
+        self.log_path = Path(folder) / "server.log"
+        self.key = KEY
+        settings = {"data_dir": self.data_dir, "api_key": KEY, "device": "cpu"} | settings
+        # Whatever points at the developer's own database or bucket must not reach this server.
+        harmless = ("SFUMATO_CACHE_DIR", "SFUMATO_JOB_NICENESS")
+        self.environment = {
+            **{k: v for k, v in os.environ.items() if k in harmless or "SFUMATO_" not in k},
+            **{f"SFUMATO_{name.upper()}": str(value) for name, value in settings.items()},
+            **(environment or {}),
+        }
+
+    def start(self):
+        """Returns once it answers; `resnet-50` may still be loading."""
+        with self.log_path.open("a") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "sfumato", "serve", "--port", "0"],
+                env=self.environment,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+        with self.process.stdout as output:
+            self.greeting = "".join(output.readline() for _ in range(6))
+        address = re.search(r"listening on (http://[\d.]+:\d+)", self.greeting)
+        if not address:
+            self.process.wait()
+            raise RuntimeError(f"The server did not start:\n{self.log}")
+        self.url = address[1]
+        self.http = self.client(self.key)
+        checked(self.http.get("/healthz"))
+        return self
+
+    def stop(self, signal_number=signal.SIGTERM):
+        self.process.send_signal(signal_number)
+        exit_code = self.process.wait(120)
+        self.http.close()
+        return exit_code
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.stop()
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    def client(self, key=None):
+        headers = {"APIKey": key} if key else {}
+        return httpx.Client(base_url=self.url, headers=headers, timeout=600, trust_env=False)
+
+    def create_key(self, name, role="infer", models=()):
+        request = {"name": name, "role": role, "models": list(models)}
+        return checked(self.http.post("/v1/keys", json=request))["secret"]
+
+    def upload(self, dataset, files, **options):
+        """`files` maps names to bytes or open files."""
+        parts = [("files", part) for part in files.items()]
+        return checked(self.http.put(f"/v1/datasets/{dataset}", files=parts, data=options))
+
+    def submit(self, task, dataset, model, options=None, **more):
+        request = {"task": task, "dataset": dataset, "model": model, "options": options or {}}
+        return checked(self.http.post("/v1/jobs", json=request | more))["id"]
+
+    def job(self, job_id):
+        return checked(self.http.get(f"/v1/jobs/{job_id}"))
+
+    def finished(self, job_id, timeout_s=7200):
+        wait_for(lambda: time.sleep(0.1) or self.job(job_id)["finished_at"], timeout_s)
+        return self.job(job_id)
+
+    def train(self, task, dataset, model, options=None, deploy=True):
+        job = self.finished(self.submit(task, dataset, model, options, deploy=deploy))
+        if job["status"] != "succeeded":
+            raise RuntimeError(f"The job {job['status']}: {job['error']}")
+        return job
+
+
+@contextmanager
+def running_server(**settings):
+    """A server on an empty data folder."""
+    with tempfile.TemporaryDirectory() as folder, Server(folder, **settings) as server:
+        yield server

@@ -1,0 +1,3 @@
+from sfumato.cli import app
+
+app(prog_name="sfumato")

@@ -1,0 +1,1 @@
+"""Three dialects of thin routers over the same calls."""

@@ -1,0 +1,127 @@
+"""A request as a route sees it: with its key, the services, and a body that is already read."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, TypeVar
+from urllib.parse import parse_qsl
+
+import orjson
+from fastapi import Request, Response, UploadFile
+from starlette.datastructures import FormData
+
+from sfumato.api.forms import FormLimits, SpooledUpload, read_multipart
+from sfumato.errors import SlowClientError
+from sfumato.services import Services
+from sfumato.serving.pool import Served
+from sfumato.serving.scheduler import FEW
+from sfumato.settings import MB
+from sfumato.storage.tables import Key
+from sfumato_models.errors import InputError, LimitError
+from sfumato_models.inputs.archives import is_archive, unpack
+from sfumato_models.inputs.file import InputFile, ReadingRules
+from sfumato_models.inputs.spool import Spool
+from sfumato_models.inputs.text import decode_text
+
+T = TypeVar("T")
+
+
+class Call(Request):
+    """Name it as the type of a route's parameter, and FastAPI passes it at no cost."""
+
+    key: Key
+    _multipart: FormData | None = None
+
+    @property
+    def services(self) -> Services:
+        services: Services = self.app.state.services
+        return services
+
+    @property
+    def public_url(self) -> str:
+        """Where the client reaches this server, with no slash at the end."""
+        return (self.services.settings.public_url or str(self.base_url)).rstrip("/")
+
+    async def model(self, reference: str, kind: Callable[..., T]) -> Served[T]:
+        """The deployed `name` or `name:version`, if this key reaches it and it is a `kind`."""
+        served = await self.services.pool.get(reference, self.key, kind)
+        self.services.metrics.count_model_call(served.name, served.version)
+        return served
+
+    @staticmethod
+    def inputs(uploads: Sequence[UploadFile], rules: ReadingRules) -> list[InputFile]:
+        """The uploads as they came, archives unopened."""
+        return [upload.as_input(rules) for upload in uploads if isinstance(upload, SpooledUpload)]
+
+    @asynccontextmanager
+    async def unpacked(
+        self, uploads: Sequence[UploadFile], rules: ReadingRules
+    ) -> AsyncIterator[list[InputFile]]:
+        """The uploads with each archive replaced by its members."""
+        files = self.inputs(uploads, rules)
+        is_quick = len(files) <= FEW and not any(map(is_archive, files))
+        with unpack(files) if is_quick else await asyncio.to_thread(unpack, files) as members:
+            if not members.files:
+                raise InputError("There are no files. Send one or more, or an archive, as `files`.")
+            yield members.files
+
+    async def read_body(self, spool: Spool, max_mb: int, max_parts: int) -> None:
+        """Only files may be large: any other body is held in memory."""
+        in_memory_mb = min(max_mb, self.services.settings.max_request_mb)
+        content_type = self.headers.get("content-type", "")
+        if content_type.lower().startswith("multipart/form-data"):
+            limits = FormLimits(max_parts, in_memory_mb)
+            self._multipart = await read_multipart(
+                content_type, self._chunks(max_mb), spool, limits
+            )
+            self._body = b""
+        else:
+            self._body = b"".join([chunk async for chunk in self._chunks(in_memory_mb)])
+
+    async def _chunks(self, max_mb: int) -> AsyncIterator[bytes]:
+        too_large = LimitError(f"The request is larger than the limit of {max_mb:,} MB.")
+        if int(self.headers.get("content-length", 0)) > max_mb * MB:
+            raise too_large
+        size, stream = 0, self.stream()
+        timeout_s = self.services.settings.client_timeout_s
+        while True:
+            try:
+                async with asyncio.timeout(timeout_s):
+                    chunk = await anext(stream, None)
+            except TimeoutError:
+                raise SlowClientError(f"The request stalled for {timeout_s:g} s.") from None
+            if chunk is None:
+                return
+            size += len(chunk)
+            if size > max_mb * MB:
+                raise too_large
+            yield chunk
+
+    async def form(self, **_: Any) -> FormData:  # type: ignore[override]
+        """The fields of a multipart or URL-encoded body."""
+        if self._multipart is None:
+            self._multipart = self._url_encoded_form()
+        return self._multipart
+
+    def _url_encoded_form(self) -> FormData:
+        if "x-www-form-urlencoded" not in self.headers.get("content-type", "").lower():
+            return FormData()
+        limit = self.services.settings.max_documents
+        if self._body.count(b"&") > limit:
+            raise LimitError(f"There are more fields than the limit of {limit:,}.")
+        pairs = parse_qsl(self._body, keep_blank_values=True)
+        return FormData(
+            [(name.decode("latin-1"), decode_text(value, "A form field")) for name, value in pairs]
+        )
+
+    async def json(self) -> Any:
+        return orjson.loads(self._body.removeprefix(b"\xef\xbb\xbf"))
+
+
+class JsonResponse(Response):
+    """Return it from a route to skip FastAPI's slow checks. It takes NumPy arrays as they are."""
+
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)

@@ -1,0 +1,100 @@
+"""What stands before every route: the key, its role, admission, and the body's limits."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import closing
+from typing import Any, ClassVar, Literal
+
+from fastapi import APIRouter, Request, Response, params
+from fastapi.routing import APIRoute
+from starlette.datastructures import MutableHeaders
+from starlette.requests import ClientDisconnect
+
+from sfumato.api.call import Call
+from sfumato.errors import ForbiddenError, MissingKeyError, UnauthenticatedError
+from sfumato.settings import Settings
+from sfumato.storage.tables import Key
+from sfumato_models.inputs.spool import Spool
+
+Access = Literal["public", "infer", "admin"]
+Body = Literal["images", "documents", "dataset", "model"]
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+
+class GuardedRoute(APIRoute):
+    """FastAPI reads a body before it runs a dependency, so a dependency would check too late."""
+
+    access: ClassVar[Access]
+    body: ClassVar[Body]
+
+    def get_route_handler(self) -> Handler:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            call = Call(request.scope, request.receive)
+            if self.access != "public":
+                call.key = _authenticate(call)
+            if self.access == "admin" and call.key.role != "admin":
+                raise ForbiddenError(f"This call needs an admin key, and {call.key.name!r} is not.")
+            with closing(Spool()) as spool:
+                if self.access != "infer":
+                    await self._read_body(call, spool)
+                    return await handle(call)
+                with call.services.scheduler.admit():
+                    await self._read_body(call, spool)
+                    return await _unless_the_client_leaves(call, handle(call))
+
+        return guarded
+
+    async def _read_body(self, call: Call, spool: Spool) -> None:
+        await call.read_body(spool, *self._limits(call.services.settings))
+        if self.body_field and isinstance(self.body_field.field_info, params.Form):
+            await call.form()  # here, since FastAPI would hide the reason of a failure
+        elif self.body_field:
+            # `curl -d` calls JSON a form. With no cookies, there is no cross-site risk to avoid.
+            MutableHeaders(scope=call.scope)["content-type"] = "application/json"
+            del call._headers
+
+    def _limits(self, settings: Settings) -> tuple[int, int]:
+        """Megabytes, and parts of a form."""
+        if self.access == "public":
+            return 1, 0
+        return {
+            "images": (settings.max_request_mb, settings.max_files),
+            "documents": (settings.max_request_mb, settings.max_documents),
+            "dataset": (settings.max_dataset_mb, settings.max_documents),
+            "model": (settings.max_model_mb, settings.max_files),
+        }[self.body]
+
+
+def guarded_router(access: Access, *, body: Body = "documents", **options: Any) -> APIRouter:
+    """A router whose routes need `access`, with the size limits that suit `body`."""
+    route_class = type("GuardedRoute", (GuardedRoute,), {"access": access, "body": body})
+    return APIRouter(route_class=route_class, **options)
+
+
+def _authenticate(call: Call) -> Key:
+    scheme, _, token = call.headers.get("authorization", "").partition(" ")
+    # Some SAP clients send both headers, one of them as "null".
+    offered = [call.headers.get("apikey", ""), token if scheme.lower() == "bearer" else ""]
+    for credential in filter(None, offered):
+        if key := call.services.keys.find(credential.strip()):
+            return key
+    if any(offered):
+        raise UnauthenticatedError("The key or token is wrong, revoked or expired.")
+    raise MissingKeyError("Send a key as `APIKey: <secret>` or `Authorization: Bearer <secret>`.")
+
+
+async def _unless_the_client_leaves(call: Call, answer: Awaitable[Response]) -> Response:
+    answering = asyncio.ensure_future(answer)
+    # With the body read, the only message left to receive is a disconnect.
+    leaving = asyncio.ensure_future(call.receive())
+    leaving.add_done_callback(lambda _: answering.cancel())
+    try:
+        return await answering
+    except asyncio.CancelledError:
+        if leaving.done():
+            raise ClientDisconnect from None
+        raise
+    finally:
+        leaving.cancel()

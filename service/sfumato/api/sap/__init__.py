@@ -1,0 +1,1 @@
+"""SAP's dialect: its paths, envelopes and error shapes over the same calls."""

@@ -1,0 +1,67 @@
+"""The shapes that native calls share."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Generic, TypeVar
+
+from fastapi import Depends, Path, Query, Response
+from pydantic import BaseModel, ConfigDict, Field
+
+from sfumato.api.call import JsonResponse
+from sfumato.serving.pool import Served
+from sfumato.storage.database import Window
+
+T = TypeVar("T")
+
+ModelName = Annotated[str, Path(examples=["parts"])]
+VersionNumber = Annotated[int, Path(examples=[1])]
+
+
+class Strict(BaseModel):
+    """A request body. A misspelt field is an error, not a silent default."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+class View(BaseModel):
+    """An answer that is read off a stored record."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+
+class Listing(View, Generic[T]):
+    items: Sequence[T]
+    total: int = Field(description="How many there are on all pages.")
+
+
+async def _window(
+    offset: Annotated[int, Query(ge=0, le=10**9)] = 0,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> Window:
+    return Window(offset, limit)
+
+
+Paging = Annotated[Window, Depends(_window)]
+
+
+class Answer(BaseModel, Generic[T]):
+    model: str = Field(examples=["resnet-50"])
+    version: int = Field(examples=[1])
+    predictions: list[T] = Field(description="In the order of the input.")
+
+
+class Label(BaseModel):
+    label: str = Field(examples=["daisy"])
+    score: float = Field(examples=[0.97])
+
+
+class Unreadable(BaseModel):
+    """Stands in the place of an item that cannot be read."""
+
+    name: str = Field(examples=["notes.txt"])
+    error: str = Field(examples=["notes.txt is not an image."])
+
+
+def answer(served: Served[Any], predictions: Sequence[Any], **more: Any) -> Response:
+    """The answer of every inference call. Give its route `response_model=Answer[...]`."""
+    body = {"model": served.name, "version": served.version, "predictions": predictions}
+    return JsonResponse(body | more)

@@ -1,0 +1,5 @@
+"""Service tickets."""
+
+from sfumato.api.guard import guarded_router
+
+router = guarded_router("infer", prefix="/v1/tickets", tags=["Tickets"])

@@ -1,0 +1,90 @@
+"""The application: every dialect's routes over one set of services."""
+
+from typing import NoReturn
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+
+from sfumato import __version__
+from sfumato.api import docs, health, oauth, oip
+from sfumato.api.failures import Failure
+from sfumato.api.middleware import CallMiddleware
+from sfumato.api.sap import envelopes, repository, retraining, sti
+from sfumato.api.sap import images as sap_images
+from sfumato.api.sap import text as sap_text
+from sfumato.api.sap import topics as sap_topics
+from sfumato.api.v1 import (
+    datasets,
+    images,
+    jobs,
+    keys,
+    models,
+    packages,
+    problems,
+    similarity,
+    suppliers,
+    texts,
+    tickets,
+    topics,
+)
+from sfumato.settings import Settings
+
+_NATIVE = (images, texts, topics, similarity, tickets, suppliers)
+_LIFECYCLE = (datasets, jobs, models, packages, keys, oauth)
+_OTHER_DIALECTS = (oip, sap_images, sap_text, sap_topics, retraining, repository, sti)
+
+_ERROR_SHAPES = {
+    "oauth": oauth.render_failure,
+    "v2": oip.render_failure,
+    "sti": sti.render_failure,
+    "api": envelopes.render_failure,
+    "ml": envelopes.render_failure,
+    "mlfs": envelopes.render_failure,
+}
+
+_DESCRIPTION = """\
+Classify images, texts and service tickets, detect topics and rank suppliers. Upload data,
+retrain, deploy and infer.
+
+Press **Authorize** and paste a key's secret. The first key is in the file that the server names
+when it starts. Sfumato is not affiliated with SAP.
+"""
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Set `app.state.services` before it serves."""
+    app = FastAPI(
+        title="Sfumato",
+        version=__version__,
+        description=_DESCRIPTION,
+        openapi_url=None,
+        redirect_slashes=False,
+        exception_handlers={HTTPException: _pass_on, RequestValidationError: _pass_on},
+        middleware=[
+            Middleware(
+                CORSMiddleware,
+                allow_origins=settings.cors_origins,
+                allow_methods=["*"],
+                allow_headers=["*"],
+                expose_headers=["X-Request-ID", "Retry-After", "Location"],
+            ),
+            Middleware(CallMiddleware, _render_failure, settings.public_prefix),
+        ],
+    )
+    for module in (*_NATIVE, *_LIFECYCLE, *_OTHER_DIALECTS, docs):
+        app.include_router(module.router)
+    app.include_router(health.probes)
+    app.include_router(health.metrics)
+    return app
+
+
+def _render_failure(failure: Failure) -> Response:
+    return _ERROR_SHAPES.get(failure.path.split("/")[1], problems.render_failure)(failure)
+
+
+async def _pass_on(request: Request, error: Exception) -> NoReturn:
+    """FastAPI would answer these itself, in a shape that belongs to no dialect."""
+    raise error

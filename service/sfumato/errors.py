@@ -1,0 +1,71 @@
+"""What the service raises, beside the library's errors. `api.failures` gives each its status."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sfumato_models.errors import LimitError, SfumatoError
+
+
+class UnauthenticatedError(SfumatoError):
+    """The call carries no valid key or token."""
+
+
+class MissingKeyError(UnauthenticatedError):
+    """The call carries no credentials at all."""
+
+
+class ForbiddenError(SfumatoError):
+    """The key is valid, but does not reach this."""
+
+
+class NotFoundError(SfumatoError):
+    """There is no such dataset, job, model, version, deployment or key."""
+
+
+class ConflictError(SfumatoError):
+    """The call is well formed, but the present state forbids it."""
+
+
+class SlowClientError(SfumatoError):
+    """The client stopped sending in the middle of its request."""
+
+
+class OverloadedError(SfumatoError):
+    """The queue is full; the same call can succeed later."""
+
+
+class StorageError(SfumatoError):
+    """The database or the blob store cannot be reached, or holds a damaged file."""
+
+
+class DiskFullError(StorageError):
+    def __init__(self) -> None:
+        super().__init__("The server's disk is full, so nothing was saved. Free space and retry.")
+
+
+class StartupError(SfumatoError):
+    """The server cannot start with these settings or this data folder."""
+
+
+class ChildError(SfumatoError):
+    """A child process crashed."""
+
+
+class ChildLimitError(LimitError):
+    """A child process ran past its time or memory limit."""
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """Python, SQLite and obstore each have their own type for it, but keep the system's words."""
+    cause = str(getattr(error, "orig", error))
+    return any(words in cause for words in ("No space left", "disk is full", "quota exceeded"))
+
+
+def explain_invalid(problems: Sequence[Mapping[str, Any]], under: str = "") -> str:
+    """Pydantic's first few complaints as sentences. The input is not echoed: it may be huge."""
+    sentences = []
+    for problem in problems[:5]:
+        place = ".".join(str(step) for step in (under, *problem["loc"]) if step not in ("", "body"))
+        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        sentences.append(f"{place or 'body'}: {message}.")
+    return " ".join(sentences)

@@ -1,0 +1,1 @@
+"""Datasets, jobs, versions and deployments. Calls here block, and know no transport."""

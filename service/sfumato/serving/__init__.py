@@ -1,0 +1,1 @@
+"""Loaded models, admission, batching and monitoring."""

@@ -1,0 +1,179 @@
+"""One thread a core, shared fairly: calls take turns, a batch at a time."""
+
+import asyncio
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, ParamSpec, TypeVar
+
+from sfumato.errors import OverloadedError
+from sfumato_models.runtime.cores import sharing_cores
+
+P = ParamSpec("P")
+T = TypeVar("T")
+R = TypeVar("R")
+
+# Up to this many items cost the event loop less than a hop to another thread does.
+FEW = 16
+
+
+@dataclass(eq=False, slots=True)
+class _Call:
+    work: Callable[[Sequence[Any]], Any]
+    items: Sequence[Any]
+    batch_size: int
+    done: asyncio.Future[None]
+    taken: int = 0
+    results: dict[int, Any] = field(default_factory=dict)
+
+
+_Share = tuple[_Call, range]
+
+
+class Scheduler:
+    def __init__(self, cores: int, max_pending_calls: int) -> None:
+        self.pending_calls = 0
+        self._max_pending_calls = max_pending_calls
+        self._waiting: deque[_Call] = deque()
+        self._wakeup = threading.Condition()
+        self._busy = 0
+        self._closed = False
+        self._long_work = ThreadPoolExecutor(cores, thread_name_prefix="long-work")
+        self._workers = [
+            threading.Thread(target=self._serve, name=f"infer-{index}", daemon=True)
+            for index in range(cores)
+        ]
+        for worker in self._workers:
+            worker.start()
+
+    @contextmanager
+    def admit(self) -> Iterator[None]:
+        """Hold one of the bounded places for an inference call. Only the event loop calls this."""
+        if self.pending_calls >= self._max_pending_calls:
+            raise OverloadedError(
+                f"The server already has {self.pending_calls} calls in hand. Retry shortly."
+            )
+        self.pending_calls += 1
+        try:
+            yield
+        finally:
+            self.pending_calls -= 1
+
+    async def map(
+        self, work: Callable[[Sequence[T]], Any], items: Sequence[T], batch_size: int = 1
+    ) -> list[Any]:
+        """One result an item, in order. `work` takes a batch and returns one result for each.
+
+        Waiting calls whose `work` is equal, such as the same method of the same model, share
+        batches. Cancelling the call drops the items that have not begun.
+        """
+        if not items:
+            return []
+        call = _Call(work, items, batch_size, asyncio.get_running_loop().create_future())
+        with self._wakeup:
+            self._waiting.append(call)
+            self._wakeup.notify()
+        await call.done
+        return [call.results[index] for index in range(len(items))]
+
+    async def run(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """Take one turn, for work of a few milliseconds."""
+        results: list[R] = await self.map(_call_each, [partial(work, *args, **kwargs)])
+        return results[0]
+
+    async def run_long(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run work that cannot be cut into turns on other threads, where it holds up no turn."""
+        return await asyncio.wrap_future(self._long_work.submit(work, *args, **kwargs))
+
+    async def finish(self, item_count: int, work: Callable[[], R]) -> R:
+        """Do light work on each of some items: here for a few, off the event loop for many."""
+        return work() if item_count <= FEW else await asyncio.to_thread(work)
+
+    def close(self) -> None:
+        with self._wakeup:
+            self._closed = True
+            self._wakeup.notify_all()
+        self._long_work.shutdown(cancel_futures=True)
+        for worker in self._workers:
+            worker.join()
+
+    def _serve(self) -> None:
+        while self._take_turn():
+            pass
+
+    def _take_turn(self) -> bool:
+        with self._wakeup:
+            while not self._closed and not (batch := self._next_batch()):
+                self._wakeup.wait()
+            if self._closed:
+                return False
+            has_company = bool(self._busy or self._waiting)
+            self._busy += 1
+            if self._waiting:
+                self._wakeup.notify()
+        with sharing_cores(has_company):
+            outcomes = _execute(batch)
+        with self._wakeup:
+            self._busy -= 1
+            for (call, indices), outcome in zip(batch, outcomes, strict=True):
+                _deliver(call, indices, outcome)
+        return True
+
+    def _next_batch(self) -> list[_Share]:
+        batch: list[_Share] = []
+        passed_over, unfinished = [], []
+        room = 1
+        while self._waiting and room:
+            call = self._waiting.popleft()
+            if call.done.done():
+                continue
+            if not batch:
+                room = call.batch_size
+            elif call.work != batch[0][0].work:
+                passed_over.append(call)
+                continue
+            indices = range(call.taken, min(call.taken + room, len(call.items)))
+            batch.append((call, indices))
+            call.taken, room = indices.stop, room - len(indices)
+            if call.taken < len(call.items):
+                unfinished.append(call)
+        self._waiting.extendleft(reversed(passed_over))
+        self._waiting.extend(unfinished)
+        return batch
+
+
+def _execute(batch: list[_Share]) -> list[Sequence[Any] | Exception]:
+    items = [call.items[index] for call, indices in batch for index in indices]
+    try:
+        results = iter([result for _, result in zip(items, batch[0][0].work(items), strict=True)])
+    except Exception as error:
+        if len(batch) == 1:
+            return [error]
+        return [_execute([share])[0] for share in batch]  # one bad item fails only its own call
+    return [[next(results) for _ in indices] for _, indices in batch]
+
+
+def _deliver(call: _Call, indices: range, outcome: Sequence[Any] | Exception) -> None:
+    if isinstance(outcome, Exception):
+        call.done.get_loop().call_soon_threadsafe(_settle, call.done, outcome)
+        return
+    call.results.update(zip(indices, outcome, strict=True))
+    if len(call.results) == len(call.items):
+        call.done.get_loop().call_soon_threadsafe(_settle, call.done, None)
+
+
+def _settle(done: asyncio.Future[None], error: Exception | None) -> None:
+    if done.done():
+        return
+    if error:
+        done.set_exception(error)
+    else:
+        done.set_result(None)
+
+
+def _call_each(functions: Sequence[Callable[[], R]]) -> list[R]:
+    return [function() for function in functions]

@@ -1,0 +1,119 @@
+"""Every setting, read from `SFUMATO_*` variables. docs/settings.md is generated from here."""
+
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from sfumato_models.inputs.file import ReadingRules
+from sfumato_models.inputs.text import DEFAULT_ENCODINGS
+
+MB = 1 << 20
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="SFUMATO_", env_ignore_empty=True, use_attribute_docstrings=True, frozen=True
+    )
+
+    data_dir: Path = Field(default_factory=lambda: platformdirs.user_data_path("sfumato"))
+    """The embedded database, the blobs and the first key. By default, the user's data folder."""
+    cache_dir: Path = Field(default_factory=lambda: platformdirs.user_cache_path("sfumato"))
+    """Built graphs and cached vectors; safe to delete. By default, the user's cache folder."""
+    api_key: SecretStr | None = None
+    """The secret of the key named `admin`. By default it is made at the first start."""
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    """`cpu`, `cuda`, or `auto` for CUDA where it works."""
+    database_url: SecretStr | None = None
+    """A PostgreSQL URL, in place of SQLite."""
+    blob_url: str | None = None
+    """`s3://bucket/prefix`, in place of a folder. The usual `AWS_*` variables give access."""
+    public_url: str | None = None
+    """The address behind a reverse proxy, with any path prefix."""
+    cors_origins: list[str] = ["*"]
+    """The origins whose pages may call the API, as a JSON list."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """`info` logs one line a call."""
+    encodings: tuple[str, ...] = DEFAULT_ENCODINGS
+    """The encodings that text files may have, as a JSON list."""
+
+    max_request_mb: PositiveInt = 256
+    """The body of one call, except dataset and model uploads."""
+    max_files: PositiveInt = 10_000
+    """Images in one call, inside archives too."""
+    max_documents: PositiveInt = 100_000
+    """Documents or vector files in one call, inside archives too."""
+    max_unpacked_mb: PositiveInt = 1024
+    """What the archives of one call unpack to."""
+    max_megapixels: PositiveInt = 128
+    """One image."""
+    max_dataset_mb: PositiveInt = 12_288
+    """One dataset, appends included. It may unpack to twice that."""
+    max_dataset_files: PositiveInt = 1_000_000
+    """Files in one dataset, inside archives too."""
+    max_model_mb: PositiveInt = 2048
+    """One uploaded model, packed or unpacked."""
+    max_pending_calls: PositiveInt = 128
+    """Inference calls running or waiting. One more gets a 503."""
+    client_timeout_s: PositiveFloat = 30
+    """How long a client may fall silent in the middle of a request."""
+    shutdown_timeout_s: PositiveInt = 300
+    """How long running calls get to finish after SIGTERM."""
+    model_memory_mb: PositiveInt = 4096
+    """Loaded models, by estimate. Past it, those unused for longest are unloaded."""
+
+    concurrent_jobs: PositiveInt = 1
+    """Jobs that train at the same time."""
+    job_time_limit_s: PositiveFloat = 24 * 3600
+    """The time limit of a job that sets none."""
+    job_memory_mb: PositiveInt = 8192
+    """A job that needs more fails with that reason."""
+    job_niceness: int = Field(15, ge=0, le=19)
+    """How far training yields to inference, from 0 to 19."""
+    blob_grace_s: PositiveFloat = 3600
+    """How long a file that nothing uses is kept, so that a delete cannot race a backup."""
+
+    inbox_url: str | None = None
+    """Where SAP's retraining clients put data: a folder, or `s3://data`. By default, `inbox` in
+    the data folder."""
+    inbox_endpoint: str | None = None
+    """The URL of the inbox bucket's S3 server."""
+    inbox_region: str = "eu-central-1"
+    """The inbox bucket's region."""
+    inbox_access_key: str | None = None
+    """Credentials for the inbox bucket alone: `/storage` gives them to admin keys."""
+    inbox_secret_key: SecretStr | None = None
+    """The secret of those credentials."""
+
+    @property
+    def public_prefix(self) -> str:
+        return urlsplit(self.public_url or "").path.rstrip("/")
+
+    @property
+    def scratch_dir(self) -> Path:
+        """Uploads and jobs in progress. The system's temporary folder may be small, or memory."""
+        return self.data_dir / "scratch"
+
+    @property
+    def image_rules(self) -> ReadingRules:
+        return self._rules(self.max_files, self.max_unpacked_mb)
+
+    @property
+    def document_rules(self) -> ReadingRules:
+        return self._rules(self.max_documents, self.max_unpacked_mb)
+
+    @property
+    def dataset_rules(self) -> ReadingRules:
+        return self._rules(self.max_dataset_files, 2 * self.max_dataset_mb)
+
+    @property
+    def package_rules(self) -> ReadingRules:
+        return self._rules(self.max_files, self.max_model_mb)
+
+    def _rules(self, max_files: int, max_unpacked_mb: int) -> ReadingRules:
+        return ReadingRules(
+            max_files, max_unpacked_mb * MB, self.max_megapixels * 1_000_000, self.encodings
+        )

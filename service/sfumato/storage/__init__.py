@@ -1,0 +1,1 @@
+"""All state: one SQL database and one blob store."""

@@ -1,0 +1,133 @@
+"""Files stored once under their content hash, in a folder or a bucket."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
+
+import obstore
+import sqlalchemy as sa
+from obstore.exceptions import BaseError
+from obstore.store import LocalStore, from_url
+
+from sfumato.errors import DiskFullError, StorageError, is_disk_full
+from sfumato.storage.database import Database
+from sfumato.storage.tables import BlobRef, Orphan, now
+from sfumato_models.files import ModelFiles, StoredFile
+from sfumato_models.inputs.file import InputFile
+
+
+class Blobs:
+    """Without a `url`, `folder` is the store. With one, it holds copies of what has been read."""
+
+    def __init__(self, database: Database, folder: Path, url: str | None = None) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self._database = database
+        self._folder = folder
+        self._is_remote = url is not None
+        self._store = from_url(url) if url else LocalStore(folder)
+        self._verified: dict[str, tuple[int, int]] = {}
+
+    def put(self, file: InputFile) -> BlobRef:
+        """Store a file durably. It is swept unless a row points to it within the grace period."""
+        with file.open() as stream:
+            sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        with self._database.write() as session:
+            session.execute(sa.delete(Orphan).where(Orphan.sha256 == sha256))
+        with _translated():
+            if not self._holds(sha256):
+                with file.open() as stream:
+                    obstore.put(self._store, sha256, stream, max_concurrency=2)
+            if not self._is_remote:  # obstore's put is atomic, but not synced
+                sync_to_disk(self._folder / sha256)
+        return BlobRef(name=file.name, sha256=sha256, size=file.size)
+
+    def put_files(self, files: ModelFiles) -> list[BlobRef]:
+        return [self.put(InputFile.from_path(name, file.path)) for name, file in files.items()]
+
+    def local(self, blob: BlobRef) -> StoredFile:
+        """The blob as a file on this machine, checked against its hash."""
+        sha256 = blob["sha256"]
+        if self._is_remote and not self._is_intact(sha256):
+            self._download(sha256)
+        if not self._is_intact(sha256):
+            raise StorageError(
+                f"The stored copy of {blob['name']} ({sha256}) is missing or damaged. "
+                "Restore it from a backup, or upload the same file again."
+            )
+        return StoredFile(self._folder / sha256, sha256)
+
+    def sweep(self, in_use: Collection[str], grace: timedelta) -> None:
+        """Delete blobs that every sweep over the grace period has found unused."""
+        with _translated():
+            stored = {item["path"] for batch in obstore.list(self._store) for item in batch}
+        unused = {name for name in stored if _is_hash(name) and name not in in_use}
+        with self._database.write() as session, _translated():
+            for orphan in session.scalars(sa.select(Orphan).with_for_update()).all():
+                if orphan.sha256 not in unused:
+                    session.delete(orphan)
+                elif now() - orphan.since >= grace:
+                    # Inside the transaction, so a `put` of the same content waits and then writes.
+                    obstore.delete(self._store, orphan.sha256)
+                    (self._folder / orphan.sha256).unlink(missing_ok=True)
+                    session.delete(orphan)
+                unused.discard(orphan.sha256)
+            session.add_all(Orphan(sha256=name) for name in unused)
+
+    def discard_partial_writes(self) -> None:
+        """Remove what a killed process left. Listings hide these files, so no sweep finds them."""
+        for path in self._folder.glob("*#*"):
+            path.unlink()
+
+    def _holds(self, sha256: str) -> bool:
+        return not self._is_remote and self._is_intact(sha256)
+
+    def _is_intact(self, sha256: str) -> bool:
+        path = self._folder / sha256
+        with suppress(FileNotFoundError):
+            stat = path.stat()
+            stamp = (stat.st_size, stat.st_ctime_ns)
+            if self._verified.get(sha256) == stamp or StoredFile.at(path).sha256 == sha256:
+                self._verified[sha256] = stamp
+                return True
+        return False
+
+    def _download(self, sha256: str) -> None:
+        with (
+            _translated(),
+            suppress(FileNotFoundError),
+            tempfile.TemporaryDirectory(dir=self._folder) as staging,
+        ):
+            partial = Path(staging, sha256)
+            with partial.open("wb") as stream:
+                stream.writelines(obstore.get(self._store, sha256).stream())
+            shutil.move(partial, self._folder / sha256)
+
+
+def sync_to_disk(file: Path) -> None:
+    """Make a file and its name survive a power cut."""
+    for path in (file, file.parent):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _is_hash(name: str) -> bool:
+    return len(name) == 64 and set(name) <= set("0123456789abcdef")
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except (BaseError, OSError) as error:
+        if is_disk_full(error):
+            raise DiskFullError from error
+        reason = str(error).partition("\n")[0]
+        raise StorageError(f"The blob store cannot be used just now: {reason}") from error

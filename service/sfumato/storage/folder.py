@@ -1,0 +1,50 @@
+"""The data folder, and the database and blob store that the settings name."""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from sfumato.errors import StartupError
+from sfumato.settings import Settings
+from sfumato.storage.blobs import Blobs, sync_to_disk
+from sfumato.storage.database import Database
+
+
+def database_url(settings: Settings, sqlite_name: str = "sfumato.db") -> sa.URL:
+    if settings.database_url:
+        url = sa.make_url(settings.database_url.get_secret_value())
+        return url.set(drivername="postgresql+psycopg")
+    return sa.URL.create("sqlite", database=str(settings.data_dir.absolute() / sqlite_name))
+
+
+@contextmanager
+def open_storage(settings: Settings) -> Iterator[tuple[Database, Blobs]]:
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _held_alone(settings.data_dir), closing(Database(database_url(settings))) as database:
+        database.migrate()
+        shutil.rmtree(settings.scratch_dir, ignore_errors=True)
+        settings.scratch_dir.mkdir()
+        root = settings.cache_dir if settings.blob_url else settings.data_dir
+        blobs = Blobs(database, root.absolute() / "blobs", settings.blob_url)
+        blobs.discard_partial_writes()
+        sync_to_disk(settings.data_dir)
+        yield database, blobs
+
+
+@contextmanager
+def _held_alone(folder: Path) -> Iterator[None]:
+    with ExitStack() as stack:
+        descriptor = os.open(folder, os.O_RDONLY)
+        stack.callback(os.close, descriptor)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise StartupError(
+                f"Another Sfumato server is using {folder}. Stop it, or set SFUMATO_DATA_DIR."
+            ) from error
+        yield

@@ -1,0 +1,179 @@
+"""The schema. Rows leave their session as plain records; a change here needs a migration."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal, NotRequired, TypedDict
+
+from sqlalchemy import (
+    JSON,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    ForeignKeyConstraint,
+    String,
+    TypeDecorator,
+    UniqueConstraint,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+Role = Literal["infer", "admin"]
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Source = Literal["pretrained", "trained", "uploaded"]
+Json = dict[str, Any]
+
+UNFINISHED: tuple[JobStatus, ...] = ("queued", "running")
+
+
+class BlobRef(TypedDict):
+    name: str
+    sha256: str
+    size: int
+    table_options: NotRequired[Json]
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class UtcDateTime(TypeDecorator[datetime]):
+    """SQLite forgets time zones, so times are stored as UTC without one."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Record(DeclarativeBase):
+    type_annotation_map = {  # noqa: RUF012
+        datetime: UtcDateTime,
+        Json: JSON,
+        list[str]: JSON,
+        list[BlobRef]: JSON,
+        Role: String,
+        JobStatus: String,
+        Source: String,
+    }
+
+
+class Annotated:
+    annotations: Mapped[Json] = mapped_column(default=dict)
+    """What a dialect needs to remember, under a key of its own."""
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Installation(Record):
+    __tablename__ = "installation"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    token_secret: Mapped[str]
+
+
+class Key(Record):
+    __tablename__ = "keys"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    id: Mapped[str]
+    """Tokens carry it, so a new key under an old name does not revive them."""
+    secret_sha256: Mapped[str] = mapped_column(unique=True)
+    role: Mapped[Role]
+    models: Mapped[list[str]]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Dataset(Annotated, Record):
+    __tablename__ = "datasets"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    sha256: Mapped[str]
+    uploads: Mapped[list[BlobRef]]
+    summary: Mapped[Json]
+    updated_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Job(Annotated, Record):
+    __tablename__ = "jobs"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    task: Mapped[str]
+    dataset: Mapped[str]
+    dataset_sha256: Mapped[str]
+    uploads: Mapped[list[BlobRef]]
+    model: Mapped[str]
+    options: Mapped[Json]
+    deploy: Mapped[bool]
+    time_limit_s: Mapped[float]
+    status: Mapped[JobStatus] = mapped_column(default="queued", index=True)
+    attempts: Mapped[int] = mapped_column(default=0)
+    progress: Mapped[float] = mapped_column(default=0.0)
+    stage: Mapped[str | None]
+    version: Mapped[int | None]
+    metrics: Mapped[Json | None]
+    note: Mapped[str | None]
+    """Why the new version did not become the default."""
+    error: Mapped[str | None]
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+
+
+class LogLine(Record):
+    __tablename__ = "job_log"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    time: Mapped[datetime] = mapped_column(default=now)
+    text: Mapped[str]
+
+
+class Model(Annotated, Record):
+    """The row outlives the model's versions, so that no version number is used twice."""
+
+    __tablename__ = "models"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    task: Mapped[str]
+    pretrained: Mapped[bool]
+    last_version: Mapped[int]
+    default_version: Mapped[int | None]
+
+
+class Version(Annotated, Record):
+    __tablename__ = "versions"
+
+    model: Mapped[str] = mapped_column(ForeignKey("models.name"), primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    format: Mapped[int]
+    task: Mapped[str]
+    source: Mapped[Source]
+    files: Mapped[list[BlobRef]]
+    """Empty for a pretrained version, whose files the catalog builds."""
+    options: Mapped[Json] = mapped_column(default=dict)
+    metrics: Mapped[Json] = mapped_column(default=dict)
+    report: Mapped[Json] = mapped_column(default=dict, deferred=True)
+    dataset: Mapped[str | None]
+    dataset_sha256: Mapped[str | None]
+    job_id: Mapped[str | None]
+
+
+class Deployment(Annotated, Record):
+    __tablename__ = "deployments"
+    __table_args__ = (
+        ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.version"]),
+        UniqueConstraint("model", "version"),
+    )
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    model: Mapped[str]
+    version: Mapped[int]
+
+
+class Orphan(Record):
+    """A blob that nothing used when the sweeper last looked."""
+
+    __tablename__ = "orphans"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    since: Mapped[datetime] = mapped_column(default=now)
