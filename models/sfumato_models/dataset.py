@@ -39,7 +39,8 @@ class TableSummary(BaseModel):
     files: list[str]
     rows: int
     columns: list[ColumnSummary]
-    skipped: list[Skipped] = Field([], description="Lines that are not data, such as a title.")
+    skipped: list[Skipped] = Field([], exclude=True)
+    """Lines that are not data. There may be very many, so only the dataset's summary lists some."""
 
 
 class DatasetSummary(BaseModel):

@@ -64,7 +64,7 @@ def _has_columns(head: bytes) -> bool:
             if len(names) < 2 or any(_is_prose(name, delimiter) for name in names):
                 continue
             as_wide = [row.count(delimiter) >= len(names) - 1 for row in lines[start + 1 :]]
-            if len(as_wide) > start and sum(as_wide) >= 0.9 * len(as_wide):
+            if len(as_wide) > start and sum(as_wide) >= 0.8 * len(as_wide):
                 return True
     return False
 

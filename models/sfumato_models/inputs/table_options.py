@@ -32,7 +32,7 @@ class TableOptions(BaseModel):
         if delimiter in ("tab", "\\t"):
             return "\t"
         if delimiter is not None and (
-            len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0'
+            len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\\\r\n\0'
         ):
             raise ValueError("The delimiter is one ASCII character, such as ; or |, or `tab`.")
         return delimiter

@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -25,13 +26,25 @@ class Cells:
 
     @classmethod
     def of(cls, texts: pa.ChunkedArray, numbers: pa.ChunkedArray | None = None) -> Self:
-        trimmed = pc.utf8_trim_whitespace(texts.fill_null(""))
-        encoded = pc.dictionary_encode(trimmed).combine_chunks()
-        values = encoded.dictionary
+        codes, values = _encode(texts.fill_null(""))
+        if not (tidy := _tidy(values)).equals(values):
+            merged, values = _encode(pa.chunked_array([tidy]))
+            codes = merged[codes]
         stored = np.zeros(len(values), bool)
         if numbers is not None and len(numbers):
             stored = to_mask(pc.is_in(values, numbers))
-        return cls(encoded.indices.to_numpy(), values, stored)
+        return cls(codes, values, stored)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"]) -> "Cells":
+        if len(parts) == 1:
+            return parts[0]
+        merged, values = _encode(pa.chunked_array([part.values for part in parts]))
+        starts = np.cumsum([0, *(len(part.values) for part in parts[:-1])])
+        places = [part.codes + start for part, start in zip(parts, starts, strict=True)]
+        stored = np.zeros(len(values), bool)
+        stored[merged] = np.concatenate([part.stored_as_number for part in parts])
+        return cls(merged[np.concatenate(places)], values, stored)
 
     def text(self, row: int) -> str:
         return str(self.values[self.codes[row]].as_py())
@@ -101,6 +114,22 @@ def to_mask(array: pa.BooleanArray) -> Mask:
 def matches(texts: pa.StringArray, pattern: str) -> Mask:
     """RE2 does the matching, so the time is linear in the text whatever a cell holds."""
     return to_mask(pc.match_substring_regex(texts, f"^(?:{pattern})$"))
+
+
+def _encode(texts: pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.StringArray]:
+    encoded = pc.dictionary_encode(texts).combine_chunks()
+    return encoded.indices.to_numpy(), encoded.dictionary
+
+
+def _tidy(texts: pa.StringArray) -> pa.StringArray:
+    """Texts that look the same become the same: a Mac's split accents, no-break spaces."""
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        odd = pc.match_substring_regex(
+            texts, r"[\x{a0}\x{300}-\x{36f}\x{1160}-\x{11ff}\x{3099}\x{309a}]"
+        )
+        plain = [normalize("NFC", t).replace("\xa0", " ") for t in texts.filter(odd).to_pylist()]
+        texts = pc.replace_with_mask(texts, odd, pa.array(plain, pa.string()))
+    return pc.utf8_trim_whitespace(texts)
 
 
 def _to_array(objects: Sequence[Any]) -> pa.Array:

@@ -24,8 +24,12 @@ _DAY_AND_TIME = (
     r"(?:(?:T|,? +(?:at |um )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
     r"[ \x{a0}\x{202f}]?(?:(?P<half>[ap])\.?m\.?)? ?(?:Z|[a-z]{3,4})?(?:[-+]\d\d?(?::?\d\d)?)?)?$"
 )
+_COMPACT_TIME = r"^(\d{8})[T ]?(\d\d)(\d\d)(\d\d)Z?$"
 _NUMERIC = re.compile(r"(\d{1,4})([-/. ]) ?(\d\d?)\2 ?(\d{1,4})\.?", re.ASCII)
-_COMPACT = re.compile(r"((?:19|2\d|99)\d\d)(\d\d)(\d\d)(?:\.0|T?\d{6}Z?)?", re.ASCII)
+_COMPACT = re.compile(r"((?:19|2\d|99)\d\d)(\d\d)(\d\d)(?:\.0)?", re.ASCII)
+SERIAL = r"[2-7]\d{4}(?:[.,]\d+)?"
+"""Excel's count of days, which shows when a cell has lost its date format: 1954 to 2119."""
+_SERIAL_ORIGIN = np.datetime64("1899-12-30", "s")
 _YEAR_MONTH = re.compile(r"(?P<y>\d{4})[-/](?P<m>\d\d?)", re.ASCII)
 _MONTH_YEAR = re.compile(r"(?P<m>\d\d?)[-/](?P<y>\d{4})", re.ASCII)
 _FILLER = re.compile(
@@ -59,6 +63,10 @@ def read_dates(texts: pa.StringArray) -> dict[str, Dates]:
         iso = matches(texts, _ISO)
         dates[:, iso] = texts.filter(iso).cast(pa.timestamp("s")).to_numpy()
         rest = ~iso
+    if rest.any() and (serial := matches(texts, SERIAL)).any():
+        days = pc.replace_substring(texts.filter(serial), ",", ".").cast(pa.float64()).to_numpy()
+        dates[:, serial] = _SERIAL_ORIGIN + np.rint(days * 86_400).astype("timedelta64[s]")
+        rest &= ~serial
     if rest.any():
         dates[:, rest] = _read_spelled(texts.filter(rest))
     return dict(zip(_ORDERS, dates, strict=True))
@@ -71,6 +79,7 @@ def is_dotted(texts: pa.StringArray) -> bool:
 
 def _read_spelled(texts: pa.StringArray) -> Dates:
     """There are far fewer days than times, so only days are read in Python."""
+    texts = pc.replace_substring_regex(texts, _COMPACT_TIME, r"\1 \2:\3:\4")
     day, *clock = (part.fill_null("") for part in pc.extract_regex(texts, _DAY_AND_TIME).flatten())
     days = pc.dictionary_encode(day)
     readings = np.array([_read_day(text) for text in days.dictionary.to_pylist()], "datetime64[D]")

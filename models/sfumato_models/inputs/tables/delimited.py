@@ -27,6 +27,8 @@ _DELIMITERS = "\t;|,"  # at a tie, the one that is least likely to be part of a 
 _HEAD_BYTES = 1 << 20
 _EXCEL_HINT = re.compile(rb'"?sep=([^\w\n"\x80-\xff])"?[,;\t]*\n', re.IGNORECASE)
 _RULE = re.compile(r"[\s|+:]*[-=]{3}[-=\s|+:]*")
+_RULE_LINE = re.compile(rb"^[-= ]{3}[-=,;|\t ]*$", re.MULTILINE)
+_BINARY = re.compile(rb"%PDF-|[^\n]*[\0-\x08]")
 _FRAME = re.compile(rb"^\|.*\| *\n *[|+ :]*-{3}", re.MULTILINE)
 
 csv.field_size_limit(2**31 - 1)
@@ -52,18 +54,10 @@ class _Dialect:
 
 
 def read_delimited(source: Source) -> list[Sheet]:
-    data = read_utf8(source)
-    if b"\0" in data:
-        raise UnsupportedFileError(
-            f"{source.name} is not a table: it is binary, or text in an encoding that needs "
-            "the upload option `encoding`, such as `utf-16-le`."
-        )
-    delimiter = source.options.delimiter
-    if hint := _EXCEL_HINT.match(data):
-        delimiter, data = delimiter or hint[1].decode(), data[hint.end() - 1 :]
-    dialect = _find_delimiter(data, delimiter)
-    regular = not dialect.framed and _is_well_quoted(data, dialect.delimiter)
-    if not regular:
+    data, given_delimiter = _read_text(source)
+    dialect = _find_delimiter(data, given_delimiter)
+    well_quoted = not dialect.framed and _is_well_quoted(data, dialect.delimiter)
+    if not well_quoted:
         dialect = _find_quoting(data, dialect)
     head = _head(data, dialect)
     if not head:
@@ -71,10 +65,28 @@ def read_delimited(source: Source) -> list[Sheet]:
     header = find_header(source, head)
     width = len(header.cells)
     source.check_size(0, width)
-    body = _split_at_once(source, data, dialect, header) if regular else None
-    columns, lines = body or collect(source, _even_rows(source, data, dialect, header), width)
+    if well_quoted and (split := _split_at_once(source, data, dialect, header)):
+        del data  # it and each column's text are freed as early as can be
+        texts, lines = split
+        columns = list(map_on_cores(Cells.of, (texts.pop(0) for _ in range(width))))
+    else:
+        columns, lines = collect(source, _even_rows(source, data, dialect, header), width)
     decimal_hint = "." if dialect.delimiter == "," else None
     return [make_sheet(source, header.cells, columns, lines, decimal_hint)]
+
+
+def _read_text(source: Source) -> tuple[bytes, str | None]:
+    """The file as UTF-8, and its delimiter if the uploader or a first line `sep=;` names one."""
+    data = read_utf8(source)
+    if _BINARY.match(data):
+        raise UnsupportedFileError(
+            f"{source.name} is not a table: it is binary, or text in an encoding that needs "
+            "the upload option `encoding`, such as `utf-16-le`."
+        )
+    data = data.replace(b"\0", b"")  # what fixed-width exports pad with
+    if hint := _EXCEL_HINT.match(data):
+        return data[hint.end() - 1 :], source.options.delimiter or hint[1].decode()
+    return data, source.options.delimiter
 
 
 def _find_delimiter(data: bytes, given: str | None) -> _Dialect:
@@ -191,17 +203,17 @@ def _ragged(source: Source, line: int, count: int, header: Row) -> InputError:
 
 def _split_at_once(
     source: Source, data: bytes, dialect: _Dialect, header: Row
-) -> tuple[list[Cells], NDArray[np.int64]] | None:
-    """None unless every row is as wide as the header."""
-    stream, first_line = io.BytesIO(data), 1
-    for line, _, read in _rows(data, dialect):
-        if line > header.line:
-            break
-        first_line = line + len(read)
-    start = sum(map(len, islice(stream, first_line - 1)))
+) -> tuple[list[pa.ChunkedArray], NDArray[np.int64]] | None:
+    """The columns below the header and each row's line; None unless the rows are regular."""
     names = [str(place) for place in range(len(header.cells))]
-    if data.count(b"\n") * len(names) > source.max_cells:
-        return None  # Arrow would fill every blank line with cells
+    line_count = data.count(b"\n", 0, -1) + 1
+    # Arrow would take a rule for a row, and fill any number of blank lines with cells.
+    if _RULE_LINE.search(data, 0, 8192) or line_count * len(names) > source.max_cells:
+        return None
+    first_line = next((line for line, *_ in _rows(data, dialect) if line > header.line), None)
+    if first_line is None:
+        return None
+    start = sum(map(len, islice(io.BytesIO(data), first_line - 1)))
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(pa.py_buffer(data).slice(start)),
@@ -216,10 +228,7 @@ def _split_at_once(
     except pa.ArrowInvalid:
         return None
     heights = np.ones(len(table), np.int64)
-    if data.count(b"\n", start, -1) >= len(table):
+    if first_line + len(table) <= line_count:
         for column in table.columns:
             heights += pc.count_substring(column, "\n").to_numpy()
-    unread = table.columns[::-1]
-    del table  # each column is freed as soon as it is encoded
-    columns = list(map_on_cores(Cells.of, (unread.pop() for _ in names)))
-    return columns, first_line + np.cumsum(heights) - heights
+    return table.columns, first_line + np.cumsum(heights) - heights

@@ -27,6 +27,13 @@ def read_numbers(texts: pa.StringArray) -> dict[str, NDArray[np.float64]]:
     return {".": _read(texts, ".", ",") / factors, ",": _read(texts, ",", ".") / factors}
 
 
+def currency_signs(texts: pa.StringArray) -> list[str]:
+    """The distinct currency signs that stand beside figures."""
+    priced = texts.filter(pc.match_substring_regex(texts, r"\d.?\p{Sc}|\p{Sc}.?\d"))
+    signs = pc.extract_regex(priced, r"(?P<sign>\p{Sc})").field(0)
+    return list(pc.unique(signs).to_pylist())
+
+
 def _undress(texts: pa.StringArray) -> tuple[pa.StringArray, NDArray[np.float64]]:
     """The digits, and what the signs, brackets and percent signs around them divide them by."""
     found = pc.extract_regex(texts, _DRESSED)

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic_core import from_json
 
-from sfumato_models.errors import InputError, LimitError, UnsupportedFileError
+from sfumato_models.errors import InputError, UnsupportedFileError
 from sfumato_models.inputs.tables.cells import CellsBuilder
 from sfumato_models.inputs.tables.sheet import Sheet, Source, batches, make_sheet
 from sfumato_models.inputs.tables.utf8 import read_utf8
@@ -30,17 +30,18 @@ def read_json(source: Source) -> list[Sheet]:
         for key, builder in builders.items():
             builder.add_objects([record.get(key) for _, record in batch])
     columns = [builder.build() for builder in builders.values()]
-    return [make_sheet(source, list(builders), columns, np.array(lines, np.int64))]
+    return [make_sheet(source, list(builders), columns, np.array(lines, np.int64), ".")]
 
 
 def _objects(source: Source) -> Iterator[tuple[int, dict[str, Any]]]:
     data = read_utf8(source)
+    items: Iterator[tuple[int, object]]
     if data[:1024].lstrip().startswith(b"["):
         source.unit = "item"
         items = enumerate(_parse(data, source.name), 1)
     else:
-        numbered = enumerate(io.BytesIO(data), 1)
-        items = ((n, _parse(line, source.at(n))) for n, line in numbered if line.strip())  # type: ignore[assignment]
+        lines = enumerate(io.BytesIO(data), 1)
+        items = ((n, _parse(line, source.at(n))) for n, line in lines if line.strip())
     for number, item in items:
         if not isinstance(item, dict):
             raise InputError(f'{source.at(number)} is not an object such as {{"name": "value"}}.')
@@ -63,7 +64,7 @@ def read_parquet(source: Source) -> list[Sheet]:
     except (pa.ArrowException, OSError, ValueError) as error:
         raise UnsupportedFileError(f"{source.name} is cut, damaged or not Parquet.") from error
     columns = [builder.build() for builder in builders]
-    return [make_sheet(source, names, columns, np.arange(1, rows + 1))]
+    return [make_sheet(source, names, columns, np.arange(1, rows + 1), ".")]
 
 
 def _parquet_columns(source: Source) -> tuple[list[str], list[CellsBuilder], int]:
@@ -71,7 +72,7 @@ def _parquet_columns(source: Source) -> tuple[list[str], list[CellsBuilder], int
     metadata = pq.read_metadata(data)
     source.check_size(metadata.num_rows, metadata.num_columns)
     groups = map(metadata.row_group, range(metadata.num_row_groups))
-    _check_bytes(source, sum(group.total_byte_size for group in groups))
+    source.check_bytes(sum(group.total_byte_size for group in groups))
     # Text is read as a dictionary, so that its full size is known before it is spelled out.
     file = pq.ParquetFile(data, read_dictionary=range(metadata.num_columns))
     names = file.schema_arrow.names
@@ -82,13 +83,7 @@ def _parquet_columns(source: Source) -> tuple[list[str], list[CellsBuilder], int
             if pa.types.is_dictionary(column.type):
                 lengths = pc.binary_length(column.dictionary).take(column.indices)
                 size += pc.sum(lengths, min_count=0).as_py()
-                _check_bytes(source, size)
+                source.check_bytes(size)
                 column = column.dictionary_decode()
             builder.add_array(column)
     return names, builders, rows
-
-
-def _check_bytes(source: Source, size: int) -> None:
-    limit = source.file.rules.max_unpacked_bytes
-    if size > limit:
-        raise LimitError(f"{source.name} unpacks to more than the limit of {limit >> 20:,} MB.")

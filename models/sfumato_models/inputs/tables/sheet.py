@@ -13,7 +13,8 @@ from sfumato_models.errors import LimitError
 from sfumato_models.inputs.column_names import name_key
 from sfumato_models.inputs.file import InputFile, Skipped
 from sfumato_models.inputs.table_options import TableOptions
-from sfumato_models.inputs.tables.cells import Cells, CellsBuilder
+from sfumato_models.inputs.tables.cells import Cells, CellsBuilder, Mask
+from sfumato_models.inputs.tables.extra_rows import extra_rows
 
 T = TypeVar("T")
 
@@ -42,6 +43,11 @@ class Source:
     def max_cells(self) -> int:
         return self.file.rules.max_unpacked_bytes // _BYTES_A_CELL
 
+    def check_bytes(self, unpacked_bytes: int) -> None:
+        limit = self.file.rules.max_unpacked_bytes
+        if unpacked_bytes > limit:
+            raise LimitError(f"{self.name} unpacks to more than the limit of {limit >> 20:,} MB.")
+
     def check_size(self, rows: int, columns: int) -> None:
         """Empty cells cost a file next to nothing, so its size does not bound the table's."""
         if columns > MAX_COLUMNS:
@@ -57,6 +63,8 @@ class Sheet:
     lines: NDArray[np.int64]
     decimal_hint: str | None = None
     """The decimal mark that the format makes likely."""
+    possible_spellings: dict[str, list[list[str]]] = field(default_factory=dict)
+    """For each kind of value, those of each column. Filled in when first needed."""
 
 
 def make_sheet(
@@ -66,21 +74,30 @@ def make_sheet(
     lines: NDArray[np.int64],
     decimal_hint: str | None = None,
 ) -> Sheet:
-    """Leave out blank rows, repeats of the header, and columns with neither name nor value."""
-    blank, repeat = np.ones(len(lines), bool), np.full(len(lines), len(columns) > 1)
-    for name, cells in zip(header, columns, strict=True):
+    """Leave out rows that are not data, and columns with neither a name nor a value."""
+    blank = np.ones(len(lines), bool)
+    for cells in columns:
         blank &= cells.equal("")
-        repeat &= cells.equal(name)
-    for line in lines[repeat & ~blank]:
-        source.skip(line, "repeats the header")
-    if (unwanted := blank | repeat).any():
-        columns, lines = [cells.keep(~unwanted) for cells in columns], lines[~unwanted]
+    columns, lines = _without(blank, columns, lines)
+    extra = np.zeros(len(lines), bool)
+    for row, reason in extra_rows(header, columns):
+        extra[row] = True
+        source.skip(lines[row], reason)
+    columns, lines = _without(extra, columns, lines)
     named = {
         name: cells
         for name, given, cells in zip(_distinct_names(header), header, columns, strict=True)
         if given or not cells.equal("").all()
     }
     return Sheet(source, named, lines, decimal_hint)
+
+
+def _without(
+    rows: Mask, columns: Sequence[Cells], lines: NDArray[np.int64]
+) -> tuple[Sequence[Cells], NDArray[np.int64]]:
+    if not rows.any():
+        return columns, lines
+    return [cells.keep(~rows) for cells in columns], lines[~rows]
 
 
 def collect(

@@ -5,9 +5,10 @@ from typing import Literal
 
 from sfumato_models.dataset import ColumnSummary, Dataset, TableSummary
 from sfumato_models.inputs.tables.cells import Cells, matches
+from sfumato_models.inputs.tables.dates import SERIAL
 from sfumato_models.inputs.tables.reading import read_tables
 from sfumato_models.inputs.tables.table import Table
-from sfumato_models.inputs.tables.values import DATE, NUMBER, AmbiguityError, could_be
+from sfumato_models.inputs.tables.values import DATE, NUMBER, SAMPLE_SIZE, AmbiguityError, could_be
 from sfumato_models.runtime.cores import map_on_cores
 
 ColumnType = Literal["text", "number", "date"]
@@ -42,7 +43,7 @@ def _find_type(table: Table, name: str, cells: Cells) -> tuple[ColumnType, str |
     """An ambiguous column does not stop the upload, since no job may ever need it."""
     column_type: ColumnType = "text"
     try:
-        if could_be(cells, DATE):
+        if could_be(cells, DATE) and not _could_be_amounts(cells):
             column_type = "date"
             if not table.lenient_dates(name)[1].any():
                 return column_type, None
@@ -53,3 +54,8 @@ def _find_type(table: Table, name: str, cells: Cells) -> tuple[ColumnType, str |
     except AmbiguityError as error:
         return column_type, str(error)
     return "text", None
+
+
+def _could_be_amounts(cells: Cells) -> bool:
+    """45352 is a date only for a caller who asks for one."""
+    return bool(could_be(cells, NUMBER) and matches(cells.values[:SAMPLE_SIZE], SERIAL).any())

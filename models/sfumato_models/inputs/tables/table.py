@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sfumato_models.errors import InputError
@@ -62,16 +60,7 @@ class Table:
         return cells.codes.copy(), cells.values.to_pylist()
 
     def cells(self, name: str) -> Cells:
-        parts = [sheet.columns[own_name] for sheet, own_name in self._parts(name)]
-        if len(parts) == 1:
-            return parts[0]
-        merged = pc.dictionary_encode(pa.concat_arrays([part.values for part in parts]))
-        starts = np.cumsum([0, *(len(part.values) for part in parts)])
-        places = np.concatenate([p.codes + s for p, s in zip(parts, starts, strict=False)])
-        stored_as_number = np.zeros(len(merged.dictionary), bool)
-        new_codes = merged.indices.to_numpy()
-        stored_as_number[new_codes] = np.concatenate([part.stored_as_number for part in parts])
-        return Cells(new_codes[places], merged.dictionary, stored_as_number)
+        return Cells.joined([sheet.columns[own_name] for sheet, own_name in self._parts(name)])
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         """NaN when empty. A cell that is not a number is an error that names its line."""

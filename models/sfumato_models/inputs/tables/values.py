@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.tables.cells import Cells, Mask, matches
 from sfumato_models.inputs.tables.dates import is_dotted, read_dates
-from sfumato_models.inputs.tables.numbers import read_numbers
+from sfumato_models.inputs.tables.numbers import currency_signs, read_numbers
 from sfumato_models.inputs.tables.sheet import Sheet
 
 Values = NDArray[Any]
@@ -58,6 +58,11 @@ def read_column(sheet: Sheet, name: str, kind: Kind) -> tuple[Values, Mask]:
         )
     values = _merge(readings, spellings)
     unreadable = np.isnan(values)
+    if kind is NUMBER and len(signs := currency_signs(cells.values.filter(~unreadable))) > 1:
+        raise AmbiguityError(
+            f"{sheet.source.name} mixes {' and '.join(signs)} in the column {name!r}. "
+            "Put the currency in a column of its own."
+        )
     unreadable[unreadable] = ~matches(cells.values.filter(unreadable), kind.empty)
     return values, unreadable
 
@@ -143,10 +148,12 @@ def _narrow(
 
 
 def _shown_by_columns(sheet: Sheet, kind: Kind, spellings: list[str]) -> Iterator[str]:
-    for cells in sheet.columns.values():
-        possible = [spelling for spelling in could_be(cells, kind) if spelling in spellings]
-        if len(possible) == 1 and not cells.stored_as_number.any():
-            yield possible[0]
+    if kind.noun not in sheet.possible_spellings:
+        typed = (cells for cells in sheet.columns.values() if not cells.stored_as_number.any())
+        sheet.possible_spellings[kind.noun] = [could_be(cells, kind) for cells in typed]
+    for possible in sheet.possible_spellings[kind.noun]:
+        if len(left := [spelling for spelling in possible if spelling in spellings]) == 1:
+            yield left[0]
 
 
 def _merge(readings: Readings, spellings: list[str]) -> Values:
