@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFile
 from pillow_heif import register_heif_opener
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -47,6 +47,7 @@ _UPRIGHT = {
 _SIDEWAYS = (5, 6, 7, 8)
 # Whole blocks of pixels are averaged down to this multiple of the size, and filtered from there.
 _REDUCING_GAP = 3
+_BLOCK_BYTES = 1 << 20  # a decoder waits for the interpreter's lock after each block
 _HUGE_PIXELS = 32_000_000
 _one_huge_image_at_a_time = threading.Lock()
 
@@ -75,20 +76,22 @@ def looks_like_image(head: bytes) -> bool:
 
 def read_image(file: InputFile, preprocessing: Preprocessing) -> Pixels:
     """The first frame as it is meant to be seen, on white, with shape (height, width, 3)."""
-    data = file.read()
-    formats = _formats(data[:HEAD_BYTES])
-    if not data:
-        raise UnsupportedFileError(f"{file.name} is empty.")
-    if not formats:
-        raise UnsupportedFileError(
-            f"{file.name} is not a JPEG, PNG, GIF, BMP, TIFF, WebP, AVIF or HEIC image."
-        )
     # Pillow's own guard also sees tiles and frames. It stays on, but never below our limit.
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, file.rules.max_pixels)
-    with _naming_faults(file), Image.open(io.BytesIO(data), formats=formats) as image:
-        if image.width * image.height > file.rules.max_pixels:
-            raise Image.DecompressionBombError
-        return np.asarray(_prepared(image, preprocessing))
+    with file.open() as stream:
+        head = stream.read(HEAD_BYTES)
+        if not head:
+            raise UnsupportedFileError(f"{file.name} is empty.")
+        if not (formats := _formats(head)):
+            raise UnsupportedFileError(
+                f"{file.name} is not a JPEG, PNG, GIF, BMP, TIFF, WebP, AVIF or HEIC image."
+            )
+        # A TIFF is read in jumps, and each jump back would unpack a zip's member again.
+        source = io.BytesIO(head + stream.read()) if "TIFF" in formats else stream
+        with _naming_faults(file), Image.open(source, formats=formats) as image:
+            if image.width * image.height > file.rules.max_pixels:
+                raise Image.DecompressionBombError
+            return np.asarray(_prepared(image, preprocessing))
 
 
 def _formats(head: bytes) -> tuple[str, ...]:
@@ -96,19 +99,20 @@ def _formats(head: bytes) -> tuple[str, ...]:
     return next(matches, ())
 
 
-def _prepared(image: Image.Image, preprocessing: Preprocessing) -> Image.Image:
+def _prepared(image: ImageFile.ImageFile, preprocessing: Preprocessing) -> Image.Image:
     # A JPEG can be decoded at a half, a quarter or an eighth of its size, in far less time.
     side = math.ceil(max(preprocessing.width, preprocessing.height) / preprocessing.crop_fraction)
+    all_pixels = image.width * image.height
     draft = image.draft(None, (side, side))
-    is_huge = image.width * image.height > _HUGE_PIXELS
-    with _one_huge_image_at_a_time if is_huge else nullcontext():
+    held_pixels = all_pixels if image.info.get("progressive") else image.width * image.height
+    image.decodermaxblock = _BLOCK_BYTES
+    with _one_huge_image_at_a_time if held_pixels > _HUGE_PIXELS else nullcontext():
         image.load()
         orientation = _orientation(image)
         size = (preprocessing.width, preprocessing.height)
         if orientation in _SIDEWAYS:
             size = (preprocessing.height, preprocessing.width)
         small = _resized(image, draft[1][2:] if draft else image.size, size, preprocessing)
-        image.close()
     return small.transpose(_UPRIGHT[orientation]) if orientation in _UPRIGHT else small
 
 
