@@ -48,7 +48,7 @@ class JobQueue:
                 "name": "sfumato",
                 "system_database_url": url.render_as_string(hide_password=False),
                 "application_version": _WORKFLOW_VERSION,
-                "serializer": DBOSPortableJSONSerializer,
+                "serializer": DBOSPortableJSONSerializer(),
                 "log_level": "WARNING",
             }
         )
