@@ -87,6 +87,12 @@ def test_folds_hold_each_row_out_once_and_each_class_evenly():
     assert {tuple(np.bincount(CLASSES[fold.held_out])) for fold in folds} == {(16, 16, 16)}
 
 
+def test_two_items_a_class_give_two_even_folds():
+    classes, keys = np.arange(12) % 6, KEYS[:12]
+    folds = validation_folds(split_by_class(classes, keys, 0), classes, keys, SearchOptions())
+    assert [sorted(classes[fold.training]) for fold in folds] == [list(range(6))] * 2
+
+
 def test_copies_alone_cannot_be_validated():
     classes, keys = np.array([0, 0, 1, 1]), content_keys("aabb")
     with pytest.raises(InputError, match="2 different items"):

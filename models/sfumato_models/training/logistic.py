@@ -20,6 +20,7 @@ from sfumato_models.training.matrices import Matrix
 
 _HISTORY_BYTES = 192 << 20
 _STEPS_TO_JUDGE_PROGRESS = 3
+_NEGLIGIBLE_LOSS = 0.1
 _LINE_SEARCH_STEPS = 12
 _FLAT_ENOUGH = 0.2
 _LOWEST_LOGIT = -40  # smaller probabilities become subnormal numbers, which are slow
@@ -50,7 +51,8 @@ def fit_head(
         if not problem.advance(step, slope=_dot(step, gradient)):
             break
         losses.append(problem.loss())
-        if len(losses) == losses.maxlen and losses[0] - losses[-1] < tolerance * losses[-1]:
+        stalled = losses[0] - losses[-1] < tolerance * max(losses[-1], _NEGLIGIBLE_LOSS)
+        if stalled and len(losses) == losses.maxlen:
             break
         previous, gradient = gradient, problem.gradient()
         change = np.subtract(gradient, previous, out=previous)

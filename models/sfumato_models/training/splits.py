@@ -114,7 +114,10 @@ def validation_folds(
         held_out = _hold_out(rows, classes, keys, VALIDATION_SHARE, options.seed)
         if len(held_out) >= _FEWEST_VALIDATION_ROWS:
             return [Fold(np.setdiff1d(rows, held_out), held_out)]
-    folds = k_folds(rows, classes, keys, options.folds or DEFAULT_FOLDS, options.seed)
+    # With more folds than a class has items, each fold is short of just the classes it is asked.
+    typical_size = int(np.median(np.bincount(classes[rows])[classes[rows]]))
+    count = options.folds or min(max(typical_size, 2), DEFAULT_FOLDS)
+    folds = k_folds(rows, classes, keys, count, options.seed)
     if not folds:
         raise InputError("No class has 2 different items to train on. Add more of each class.")
     return folds
