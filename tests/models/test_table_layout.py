@@ -231,3 +231,8 @@ def test_sparse_rows_count_against_the_limit():
 )
 def test_tables_are_told_from_other_files(name, content, expected):
     assert is_table(upload(content, name).file) is expected
+
+
+def test_a_pile_of_accents_is_kept_as_it_is():
+    pile = "e" + "\u0301\u0316" * 100_000
+    assert table_of(f"a,b\nx,{pile}\n").texts("b") == [pile]

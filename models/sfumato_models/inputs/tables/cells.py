@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
 
+_UNTIDY = r"[\x{a0}\x{300}-\x{36f}\x{1160}-\x{11ff}\x{3099}\x{309a}]"
+_PILE_OF_MARKS = r"\pM{8}"  # no language has one, and Python sorts it in quadratic time
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -124,9 +127,9 @@ def _encode(texts: pa.ChunkedArray) -> tuple[NDArray[np.int32], pa.StringArray]:
 def _tidy(texts: pa.StringArray) -> pa.StringArray:
     """Texts that look the same become the same: a Mac's split accents, no-break spaces."""
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
-        odd = pc.match_substring_regex(
-            texts, r"[\x{a0}\x{300}-\x{36f}\x{1160}-\x{11ff}\x{3099}\x{309a}]"
-        )
+        odd = pc.match_substring_regex(texts, _UNTIDY)
+        if pc.any(odd).as_py():
+            odd = pc.and_not(odd, pc.match_substring_regex(texts, _PILE_OF_MARKS))
         plain = [normalize("NFC", t).replace("\xa0", " ") for t in texts.filter(odd).to_pylist()]
         texts = pc.replace_with_mask(texts, odd, pa.array(plain, pa.string()))
     return pc.utf8_trim_whitespace(texts)

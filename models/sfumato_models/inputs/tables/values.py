@@ -71,7 +71,9 @@ def could_be(cells: Cells, kind: Kind) -> list[str]:
     """The spellings under which a column's first values are all of this kind."""
     sample = cells.values[:SAMPLE_SIZE]
     sample = sample.filter(~matches(sample, kind.empty))
-    readings = kind.read(sample).items() if len(sample) else ()
+    if not len(sample) or not matches(sample, r".*\d.*").all():
+        return []
+    readings = kind.read(sample).items()
     return [spelling for spelling, values in readings if not np.isnan(values).any()]
 
 
