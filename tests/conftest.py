@@ -1,5 +1,6 @@
 import pytest
 
+import sfumato_models.runtime  # noqa: F401 - turns telemetry off before any test imports onnxruntime
 from benchmarks.server import Server
 from sfumato.settings import Settings
 from sfumato_models.catalog import CATALOG

@@ -25,7 +25,7 @@ from sfumato.storage.blobs import Blobs
 from sfumato.storage.folder import open_storage
 from sfumato.storage.tables import UNFINISHED
 from sfumato_models.runtime.cores import available_cores
-from sfumato_models.runtime.onnx import Device, resolve_device
+from sfumato_models.runtime.onnx import Device, resolve_device, use_memory_arena
 
 logger = logging.getLogger(__name__)
 
@@ -52,6 +52,8 @@ class Services:
 
 @contextmanager
 def open_services(settings: Settings) -> Iterator[Services]:
+    if settings.memory_arena:
+        use_memory_arena()
     device = resolve_device(settings.device)
     with ExitStack() as stack:
         database, blobs = stack.enter_context(open_storage(settings))

@@ -41,7 +41,9 @@ class Settings(BaseSettings):
     """The encodings that text files may have, as a JSON list."""
 
     max_request_mb: PositiveInt = 256
-    """The body of one call, except dataset and model uploads."""
+    """The body of one call, unless it has a limit of its own."""
+    max_vectors_mb: PositiveInt = 512
+    """The body of one similarity call."""
     max_files: PositiveInt = 10_000
     """Images in one call, inside archives too."""
     max_documents: PositiveInt = 100_000
@@ -56,6 +58,10 @@ class Settings(BaseSettings):
     """Files in one dataset, inside archives too."""
     max_model_mb: PositiveInt = 2048
     """One uploaded model, packed or unpacked."""
+    model_check_time_s: PositiveFloat = 120
+    """How long the check of an uploaded model may take."""
+    model_check_memory_mb: PositiveInt = 4096
+    """The memory that this check may use."""
     max_pending_calls: PositiveInt = 128
     """Inference calls running or waiting. One more gets a 503."""
     client_timeout_s: PositiveFloat = 30
@@ -64,6 +70,8 @@ class Settings(BaseSettings):
     """How long running calls get to finish after SIGTERM."""
     model_memory_mb: PositiveInt = 4096
     """Loaded models, by estimate. Past it, those unused for longest are unloaded."""
+    memory_arena: bool = False
+    """Lets ONNX Runtime keep its peak memory for reuse."""
 
     concurrent_jobs: PositiveInt = 1
     """Jobs that train at the same time."""

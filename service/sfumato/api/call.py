@@ -10,7 +10,7 @@ import orjson
 from fastapi import Request, Response, UploadFile
 from starlette.datastructures import FormData
 
-from sfumato.api.forms import FormLimits, SpooledUpload, read_multipart
+from sfumato.api.forms import BodyLimits, SpooledUpload, read_multipart
 from sfumato.errors import SlowClientError
 from sfumato.services import Services
 from sfumato.serving.pool import Served
@@ -65,18 +65,15 @@ class Call(Request):
                 raise InputError("There are no files. Send one or more, or an archive, as `files`.")
             yield members.files
 
-    async def read_body(self, spool: Spool, max_mb: int, max_parts: int) -> None:
-        """Only files may be large: any other body is held in memory."""
-        in_memory_mb = min(max_mb, self.services.settings.max_request_mb)
+    async def read_body(self, spool: Spool, limits: BodyLimits) -> None:
         content_type = self.headers.get("content-type", "")
         if content_type.lower().startswith("multipart/form-data"):
-            limits = FormLimits(max_parts, in_memory_mb)
-            self._multipart = await read_multipart(
-                content_type, self._chunks(max_mb), spool, limits
-            )
+            chunks = self._chunks(limits.max_mb)
+            self._multipart = await read_multipart(content_type, chunks, spool, limits)
             self._body = b""
         else:
-            self._body = b"".join([chunk async for chunk in self._chunks(in_memory_mb)])
+            chunks = self._chunks(min(limits.max_mb, limits.max_text_mb))
+            self._body = b"".join([chunk async for chunk in chunks])
 
     async def _chunks(self, max_mb: int) -> AsyncIterator[bytes]:
         too_large = LimitError(f"The request is larger than the limit of {max_mb:,} MB.")

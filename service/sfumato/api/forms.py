@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from fastapi import UploadFile
 from python_multipart.exceptions import FormParserError
@@ -35,14 +35,15 @@ class SpooledUpload(UploadFile):
         """The spool is closed when the call ends."""
 
 
-@dataclass(frozen=True)
-class FormLimits:
-    max_parts: int
+class BodyLimits(NamedTuple):
+    max_mb: int
     max_text_mb: int
+    """Whatever is not a file is held in memory."""
+    max_parts: int
 
 
 async def read_multipart(
-    content_type: str, body: AsyncIterator[bytes], spool: Spool, limits: FormLimits
+    content_type: str, body: AsyncIterator[bytes], spool: Spool, limits: BodyLimits
 ) -> FormData:
     boundary = parse_options_header(content_type)[1].get(b"boundary")
     if not boundary:
@@ -63,7 +64,7 @@ async def read_multipart(
 
 
 class _Parts:
-    def __init__(self, spool: Spool, limits: FormLimits) -> None:
+    def __init__(self, spool: Spool, limits: BodyLimits) -> None:
         self.items: list[tuple[str, str | UploadFile]] = []
         self.is_open = False
         self._spool = spool

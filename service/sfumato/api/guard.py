@@ -11,13 +11,14 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect
 
 from sfumato.api.call import Call
+from sfumato.api.forms import BodyLimits
 from sfumato.errors import ForbiddenError, MissingKeyError, UnauthenticatedError
 from sfumato.settings import Settings
 from sfumato.storage.tables import Key
 from sfumato_models.inputs.spool import Spool
 
 Access = Literal["public", "infer", "admin"]
-Body = Literal["images", "documents", "dataset", "model"]
+Body = Literal["images", "documents", "vectors", "dataset", "model"]
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
@@ -47,7 +48,7 @@ class GuardedRoute(APIRoute):
         return guarded
 
     async def _read_body(self, call: Call, spool: Spool) -> None:
-        await call.read_body(spool, *self._limits(call.services.settings))
+        await call.read_body(spool, self._limits(call.services.settings))
         if self.body_field and isinstance(self.body_field.field_info, params.Form):
             await call.form()  # here, since FastAPI would hide the reason of a failure
         elif self.body_field:
@@ -55,15 +56,16 @@ class GuardedRoute(APIRoute):
             MutableHeaders(scope=call.scope)["content-type"] = "application/json"
             del call._headers
 
-    def _limits(self, settings: Settings) -> tuple[int, int]:
-        """Megabytes, and parts of a form."""
+    def _limits(self, settings: Settings) -> BodyLimits:
+        usual_mb, vectors_mb = settings.max_request_mb, settings.max_vectors_mb
         if self.access == "public":
-            return 1, 0
+            return BodyLimits(1, 1, 0)
         return {
-            "images": (settings.max_request_mb, settings.max_files),
-            "documents": (settings.max_request_mb, settings.max_documents),
-            "dataset": (settings.max_dataset_mb, settings.max_documents),
-            "model": (settings.max_model_mb, settings.max_files),
+            "images": BodyLimits(usual_mb, usual_mb, settings.max_files),
+            "documents": BodyLimits(usual_mb, usual_mb, settings.max_documents),
+            "vectors": BodyLimits(vectors_mb, vectors_mb, settings.max_documents),
+            "dataset": BodyLimits(settings.max_dataset_mb, usual_mb, settings.max_documents),
+            "model": BodyLimits(settings.max_model_mb, usual_mb, settings.max_files),
         }[self.body]
 
 

@@ -38,7 +38,7 @@ class Blobs:
             sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
         with self._database.write() as session:
             session.execute(sa.delete(Orphan).where(Orphan.sha256 == sha256))
-        with _translated():
+        with storage_errors():
             if not self._holds(sha256):
                 with file.open() as stream:
                     obstore.put(self._store, sha256, stream, max_concurrency=2)
@@ -63,10 +63,10 @@ class Blobs:
 
     def sweep(self, in_use: Collection[str], grace: timedelta) -> None:
         """Delete blobs that every sweep over the grace period has found unused."""
-        with _translated():
+        with storage_errors():
             stored = {item["path"] for batch in obstore.list(self._store) for item in batch}
         unused = {name for name in stored if _is_hash(name) and name not in in_use}
-        with self._database.write() as session, _translated():
+        with self._database.write() as session, storage_errors():
             for orphan in session.scalars(sa.select(Orphan).with_for_update()).all():
                 if orphan.sha256 not in unused:
                     session.delete(orphan)
@@ -98,7 +98,7 @@ class Blobs:
 
     def _download(self, sha256: str) -> None:
         with (
-            _translated(),
+            storage_errors(),
             suppress(FileNotFoundError),
             tempfile.TemporaryDirectory(dir=self._folder) as staging,
         ):
@@ -123,11 +123,11 @@ def _is_hash(name: str) -> bool:
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def storage_errors(what: str = "The blob store") -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError) as error:
         if is_disk_full(error):
             raise DiskFullError from error
         reason = str(error).partition("\n")[0]
-        raise StorageError(f"The blob store cannot be used just now: {reason}") from error
+        raise StorageError(f"{what} cannot be used just now: {reason}") from error
