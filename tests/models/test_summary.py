@@ -51,8 +51,8 @@ def test_a_caption_beside_each_photo_leaves_it_a_dataset_of_images():
 
 
 def test_documents_in_label_folders_are_texts():
-    summary = summary_of({"good/1.txt": b"Lovely.", "bad/1.TXT": TABLE, "README.md": b"Reviews"})
-    assert (summary.kind, summary.classes) == ("texts", {"bad": 1, "good": 1})
+    summary = summary_of({".NET/1.txt": b"It hangs.", "Java/1.TXT": TABLE, "README.md": b"Tickets"})
+    assert (summary.kind, summary.classes) == ("texts", {".NET": 1, "Java": 1})
 
 
 def test_a_table_beside_a_logo_is_a_table():

@@ -24,6 +24,8 @@ _PART_NAME = re.compile(
     r"|(?P<test>test|testing))(?:[ _-]?(?:set|data|images))?",
     re.IGNORECASE,
 )
+# Tools leave copies in folders such as `.ipynb_checkpoints`, yet `.NET` and `.22 LR` are labels.
+_HIDDEN = re.compile(r"(?:^|/)(?:\.[a-z_]|\.Trash|\.AppleDouble|@eaDir/)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,7 @@ def label_files(files: Sequence[InputFile]) -> tuple[list[LabelledFile], list[Sk
     """
     folders = [tuple(filter(str.strip, file.name.split("/")[:-1])) for file in files]
     places = _places(Counter(folders))
-    spelling = _spellings(places[folder][0] for folder in folders if folder in places)
+    spelling = spellings(places[folder][0] for folder in folders if folder in places)
     labelled, skipped = [], []
     for file, folder in zip(files, folders, strict=True):
         if folder in places:
@@ -64,6 +66,13 @@ def label_key(label: str) -> str:
     return unicodedata.normalize("NFC", label).strip().casefold()
 
 
+def spellings(labels: Iterable[str]) -> dict[str, str]:
+    """The commonest spelling of each label, by `label_key`."""
+    counts = Counter(label.strip() for label in labels)
+    rarest_first = sorted(counts, key=lambda label: (counts[label], label))
+    return {label_key(label): label for label in rarest_first}
+
+
 def pick_files(unpacked: Unpacked, kind: Kind) -> tuple[list[InputFile], list[Skipped]]:
     """The files of one kind, and why the others are left out. Only their heads are read."""
     picked, skipped = [], list(unpacked.skipped)
@@ -76,8 +85,7 @@ def pick_files(unpacked: Unpacked, kind: Kind) -> tuple[list[InputFile], list[Sk
 
 
 def _fault(file: InputFile, kind: Kind) -> str | None:
-    # Tools leave copies in folders such as `.ipynb_checkpoints` and `.thumbnails`.
-    if any(name.startswith(".") and name.strip(".") for name in file.name.split("/")):
+    if _HIDDEN.search(file.name):
         return "hidden"
     if file.size == 0:
         return "empty"
@@ -144,9 +152,3 @@ def _wrappers(counts: Counter[_Folder]) -> set[_Folder]:
 
 def _lineage(folder: _Folder) -> list[_Folder]:
     return [folder[:depth] for depth in range(1, len(folder) + 1)]
-
-
-def _spellings(labels: Iterable[str]) -> dict[str, str]:
-    counts = Counter(label.strip() for label in labels)
-    rarest_first = sorted(counts, key=lambda label: (counts[label], label))
-    return {label_key(label): label for label in rarest_first}
