@@ -10,6 +10,7 @@ import onnx
 import onnx.parser
 from PIL import Image
 
+from benchmarks.server import checked
 from tests.samples import zip_of
 
 COLOURS = ["red", "green", "blue"]
@@ -62,3 +63,14 @@ CHANNEL_MEANS = onnx_file(
     }"""
 )
 COLOUR_PACKAGE = package({"labels": COLOURS, "preprocessing": {}}, CHANNEL_MEANS)
+
+
+def upload(http, name, data, file_name="model.zip"):
+    return http.post(f"/v1/models/{name}/versions", files={"file": (file_name, data)})
+
+
+def deploy(http, name, data):
+    """Upload a model and deploy it. Returns its version."""
+    version = checked(upload(http, name, data))
+    checked(http.put(f"/v1/models/{name}/deployment", json={"version": version["version"]}))
+    return version

@@ -1,8 +1,5 @@
 """The Open Inference Protocol, version 2."""
 
-from sfumato.api.guard import guarded_router
-from sfumato.api.v1.problems import render_failure
+from sfumato.api.oip.routes import render_failure, router
 
 __all__ = ["render_failure", "router"]
-
-router = guarded_router("infer", tags=["Open Inference Protocol"])
