@@ -1,0 +1,114 @@
+"""What all models of tickets share: named columns, and an encoder for the text in them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from sfumato_models.errors import InputError, InvalidModelError, LimitError
+from sfumato_models.files import ModelFiles, StoredFile, part
+from sfumato_models.inputs.column_names import list_names, match_name
+from sfumato_models.runtime.numpy import read_arrays
+from sfumato_models.runtime.onnx import Device
+from sfumato_models.runtime.tensors import TensorModel
+from sfumato_models.text.encoder import TextEncoder
+from sfumato_models.text.network import MAX_CHARACTERS
+
+ENCODER = "encoder"
+COLUMNS, PAST = "columns.json", "past.json"
+
+Ticket = Mapping[str, str]
+"""Texts by column name, in any letter case."""
+
+
+def file_of(files: ModelFiles, name: str) -> StoredFile:
+    if name not in files:
+        raise InvalidModelError(f"The model lacks its file {name}.")
+    return files[name]
+
+
+def arrays_of(files: ModelFiles, name: str, *wanted: str) -> list[NDArray[Any]]:
+    arrays = read_arrays(file_of(files, name))
+    if not arrays.keys() >= set(wanted):
+        raise InvalidModelError(f"{name} lacks one of the arrays {', '.join(wanted)}.")
+    return [np.asarray(arrays[array]) for array in wanted]
+
+
+class JsonFile(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    def save(self, path: Path) -> None:
+        path.write_text(self.model_dump_json(), encoding="utf-8")
+
+    @classmethod
+    def load(cls, files: ModelFiles, name: str) -> Self:
+        try:
+            return cls.model_validate_json(file_of(files, name).path.read_bytes())
+        except ValidationError as error:
+            raise InvalidModelError(f"{name} is malformed: {error.errors()[0]['msg']}.") from error
+
+
+class Columns(JsonFile):
+    inputs: list[str] = Field(min_length=1)
+    outputs: list[str]
+    languages: dict[str, float]
+    """Each language's share of the training texts, the largest first."""
+
+
+class PastTickets(JsonFile):
+    """Some columns of the tickets that a model was trained on."""
+
+    count: int
+    columns: dict[str, list[str]]
+
+    @classmethod
+    def read(cls, files: ModelFiles, count: int | None = None) -> Self:
+        past = cls.load(files, PAST)
+        if len({count or past.count, past.count, *map(len, past.columns.values())}) > 1:
+            raise InvalidModelError(f"{PAST} does not hold each of the model's tickets once.")
+        return past
+
+    def fields(self, row: int) -> dict[str, str]:
+        return {name: values[row] for name, values in self.columns.items()}
+
+
+def join_inputs(values: Iterable[str]) -> str:
+    return "\n".join(filter(None, map(str.strip, values)))
+
+
+class TicketModel:
+    tensors: TensorModel | None = None
+    batch_size = TextEncoder.batch_size
+
+    def __init__(self, files: ModelFiles, device: Device) -> None:
+        columns = Columns.load(files, COLUMNS)
+        self.inputs = columns.inputs
+        self.outputs = columns.outputs
+        self.languages = columns.languages
+        self.encoder = TextEncoder(part(ENCODER, files), device)
+        self.provider = self.encoder.provider
+        self.precision = self.encoder.precision
+
+    def text_of(self, ticket: Ticket) -> str:
+        """The ticket's input columns as one text. Its other columns are of no concern."""
+        names = (match_name(name, ticket) for name in self.inputs)
+        text = join_inputs(ticket[name] for name in names if name is not None)
+        if not text:
+            raise InputError(
+                f"The ticket has no text in the model's inputs, {list_names(self.inputs)}. "
+                f"It has {list_names(ticket) or 'no columns'}."
+            )
+        if len(text) > MAX_CHARACTERS:
+            raise LimitError(
+                f"The ticket has {len(text):,} characters. The limit is {MAX_CHARACTERS:,}."
+            )
+        return text
+
+    def missing_inputs(self, ticket: Ticket) -> list[str]:
+        return [name for name in self.inputs if match_name(name, ticket) is None]
+
+    def _texts(self, tickets: Sequence[Ticket]) -> list[str]:
+        return [self.text_of(ticket) for ticket in tickets]
