@@ -138,7 +138,14 @@ def test_a_class_that_the_incumbent_lacks_counts_against_it(train, caplog):
     narrow = train(photos(range(30), colours=["red", "blue"]))
     with caplog.at_level(logging.INFO):
         assert train(photos(range(30)), incumbent=narrow).worse_than_incumbent is None
-    assert "scores 66.7% against this version's 100.0% on 18" in caplog.text
+    assert "scores 66.7% against this version's 100.0% on 90" in caplog.text
+
+
+def test_an_incumbent_is_compared_even_on_the_photos_it_trained_on(train, caplog):
+    incumbent = train(photos(range(10), "train/") | photos(range(10, 20), "val/"))
+    with caplog.at_level(logging.INFO):
+        train(photos(range(5)), incumbent=incumbent)
+    assert "on 15 held-out items" in caplog.text
 
 
 def test_serving_and_checking_import_no_training_library():

@@ -65,7 +65,7 @@ def train(dataset: Dataset, options: ImageOptions, context: TrainingContext) -> 
     replace(classifier.head, weights=classifier.head.weights * scale).save(
         context.output_dir / HEAD
     )
-    Seen.by(classifier, examples).save(context.output_dir / SEEN)
+    Seen.by(classifier, examples, cross_fit=True).save(context.output_dir / SEEN)
     return Trained(
         files=files_in(context.output_dir) | nest(BACKBONE, backbone),
         metrics=classifier.report.headline(),

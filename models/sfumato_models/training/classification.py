@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -19,12 +20,15 @@ from sfumato_models.training.metrics import log_loss
 from sfumato_models.training.options import SearchOptions
 from sfumato_models.training.report import ClassificationReport, evaluate, judge_fit
 from sfumato_models.training.search import Range, Settings, Trial, best_of, search
-from sfumato_models.training.splits import Fold, Split, validation_folds
+from sfumato_models.training.splits import Fold, Split, k_folds, validation_folds
 
 logger = logging.getLogger(__name__)
 
 C_FOR_UNIT_ROWS = Range(0.03, 3000, likely=(1, 4, 16, 64, 256, 1024))
+ONE_FOLD = "held-out part"
 _SEARCH_SHARE = 0.75
+_CROSS_FOLDS = 4
+_ROUGH_TOLERANCE = 1e-2
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,11 @@ class HeldOut:
     def predicted(self) -> Indices:
         predicted: Indices = self.probabilities.argmax(axis=1)
         return predicted
+
+    @classmethod
+    def joined(cls, parts: Sequence["HeldOut"]) -> Self:
+        rows = np.concatenate([part.rows for part in parts])
+        return cls(rows, np.concatenate([part.probabilities for part in parts]))
 
 
 @dataclass(frozen=True)
@@ -100,6 +109,20 @@ def train_classifier(
     report = _report(examples, split, folds, trials, best, test, len(rows), richer_model)
     _log(report)
     return Classifier(head, report, rows, best.held_out, test)
+
+
+def cross_predict(examples: Examples, classifier: Classifier) -> HeldOut:
+    """Answers for all rows that a classifier learned, from like heads that had not seen them."""
+    fitter = _Fitter(examples, _ROUGH_TOLERANCE)
+
+    def predict(fold: Fold) -> HeldOut:
+        head = fitter.fit(fold.training, classifier.report.settings["c"], start=None)
+        head = replace(head, temperature=classifier.head.temperature)
+        return HeldOut(fold.held_out, head.probabilities(examples.features[fold.held_out]))
+
+    folds = k_folds(classifier.trained_rows, examples.classes, examples.keys, _CROSS_FOLDS, seed=0)
+    with threadpool_limits(1, "blas"):
+        return HeldOut.joined(list(map_on_cores(predict, folds)))
 
 
 @dataclass(frozen=True)
@@ -189,7 +212,7 @@ def _report(
         **dict(evaluation),
         measured_on="test" if len(test.rows) else "validation",
         splits={"training": len(training), "validation": len(validation), "test": len(test.rows)},
-        validation="held-out part" if len(folds) == 1 else f"{len(folds)}-fold cross-validation",
+        validation=ONE_FOLD if len(folds) == 1 else f"{len(folds)}-fold cross-validation",
         settings=winner.settings,
         trials=trials,
         temperature=best.temperature,

@@ -17,13 +17,20 @@ from sfumato_models.errors import InvalidModelError, SfumatoError
 from sfumato_models.files import StoredFile
 from sfumato_models.inputs.folders import label_key
 from sfumato_models.runtime.numpy import read_arrays
-from sfumato_models.training.classification import Classifier, Examples
+from sfumato_models.training.classification import (
+    ONE_FOLD,
+    Classifier,
+    Examples,
+    HeldOut,
+    cross_predict,
+)
 from sfumato_models.training.keys import Indices, Keys, positions
 
 logger = logging.getLogger(__name__)
 
 _SIGNIFICANCE = 0.05
 _SMALLEST_LEAD = 0.01
+_ENOUGH_TEST_ITEMS = 200
 _NEVER_HELD_OUT = -1
 
 
@@ -38,9 +45,13 @@ class Seen:
     labels: Sequence[str]
 
     @classmethod
-    def by(cls, classifier: Classifier, examples: Examples) -> Self:
+    def by(cls, classifier: Classifier, examples: Examples, *, cross_fit: bool = False) -> Self:
+        """`cross_fit` spends a few more fits, so that items no fold held out get an answer too."""
         answers = np.full(len(examples.keys), _NEVER_HELD_OUT, np.int32)
-        for held_out in (classifier.validation, classifier.test):
+        parts = [classifier.validation, classifier.test]
+        if cross_fit and classifier.report.validation == ONE_FOLD:
+            parts.insert(0, cross_predict(examples, classifier))
+        for held_out in parts:
             answers[held_out.rows] = held_out.predicted
         keys, first = np.unique(examples.keys[classifier.trained_rows], return_index=True)
         return cls(keys, answers[classifier.trained_rows[first]], examples.labels)
@@ -80,7 +91,7 @@ def compare_with_incumbent(
 
     `seen` is the incumbent's saved `Seen`. `ask` gives its labels for rows that are new to it.
     """
-    test = classifier.test if len(classifier.test.rows) else classifier.validation
+    test = _evidence(classifier)
     try:
         answers = _fair_answers(test.rows, examples.keys, Seen.load(seen), ask)
     except SfumatoError as error:
@@ -104,7 +115,7 @@ def clearly_better(incumbent_right: NDArray[np.bool_], new_right: NDArray[np.boo
         return None
     figures = (
         f"{incumbent_right.mean():.1%} against this version's {new_right.mean():.1%} "
-        f"on {len(new_right):,} test items"
+        f"on {len(new_right):,} held-out items"
     )
     logger.info("The default version scores %s.", figures)
     wins = np.count_nonzero(incumbent_right & ~new_right)
@@ -114,6 +125,15 @@ def clearly_better(incumbent_right: NDArray[np.bool_], new_right: NDArray[np.boo
     if bdtr(losses, wins + losses, 0.5) >= _SIGNIFICANCE:
         return None
     return f"The default version is clearly better: it scores {figures}."
+
+
+def _evidence(classifier: Classifier) -> HeldOut:
+    """A few test items can show no lead to be clear, so the validated items then join them."""
+    test, validation = classifier.test, classifier.validation
+    is_users_own = len(test.rows) and not np.isin(test.rows, classifier.trained_rows).any()
+    if is_users_own or len(test.rows) >= _ENOUGH_TEST_ITEMS:
+        return test
+    return HeldOut.joined([test, validation])
 
 
 def _fair_answers(
