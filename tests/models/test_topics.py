@@ -41,6 +41,7 @@ def words(text: str) -> dict[str, int]:
         ("„Größe“—GRÖSSE\u00a0Größe", {"größe": 2, "grösse": 1}),
         ("cafe\u0301 café", {"café": 2}),
         ("don\u2019t don't 'quoted'", {"don't": 2, "quoted": 1}),
+        ("see https://www.example.com/a?b=c now", {"see": 1, "now": 1}),
         ("mp3 2024 3rd x", {"mp3": 1}),
         ("打印机。", {"打印": 1, "印机": 1}),
         ("हिन्दी भाषा", {"हिन्दी": 1, "भाषा": 1}),

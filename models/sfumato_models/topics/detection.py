@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from sfumato_models.errors import InputError, LimitError
+from sfumato_models.errors import InputError
 from sfumato_models.topics.grouping import Labels, choose_count, find_centres
 from sfumato_models.topics.keywords import choose_keywords, coherence, diversity
 from sfumato_models.topics.languages import languages_of
-from sfumato_models.topics.limits import MAX_TERMS, MAX_TOPICS
+from sfumato_models.topics.limits import MAX_TERMS, check_topic_count
 from sfumato_models.topics.model import Floats, TopicModel
 from sfumato_models.topics.vocabulary import choose_vocabulary
 from sfumato_models.topics.words import count_words
@@ -57,6 +57,10 @@ class Detection:
         return best.tolist(), scores.round(6).tolist()
 
     @property
+    def coherence(self) -> float:
+        return sum(topic.coherence for topic in self.topics) / len(self.topics)
+
+    @property
     def diversity(self) -> float:
         return diversity(
             [[word for word, _ in topic.keywords[:_JUDGED_KEYWORDS]] for topic in self.topics]
@@ -76,7 +80,7 @@ def detect_topics(
 
     There are fewer topics than `count` only when fewer texts have a word to go by.
     """
-    _check_count(count, len(texts))
+    check_topic_count(count, len(texts))
     languages = languages_of(texts)
     vocabulary = choose_vocabulary(count_words(texts), languages, min(max_terms, MAX_TERMS))
     n_terms = vocabulary.counts.shape[1]
@@ -121,14 +125,3 @@ def detect_topics(
 def _nonzero_rows(points: csr_array) -> csr_array:
     filled = np.diff(points.indptr) > 0
     return points if filled.all() else points[filled]
-
-
-def _check_count(count: int | None, n_texts: int) -> None:
-    if count is None:
-        return
-    if not 1 <= count <= n_texts:
-        raise InputError(
-            f"The number of topics must be from 1 to the number of texts, {n_texts:,}, not {count}."
-        )
-    if count > MAX_TOPICS:
-        raise LimitError(f"{count:,} topics are more than the limit of {MAX_TOPICS}.")

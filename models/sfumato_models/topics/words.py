@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from sfumato_models.topics.pieces import count_pieces
 
 _MAX_WORD_LENGTH = 40
+_LINK = re.compile(r"https?://[!-~]+")
 # Thai, Lao, Burmese, Khmer, kana and Han put no spaces between words.
 _UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
@@ -29,7 +30,7 @@ class WordCounts:
 
 
 def count_words(texts: Iterable[str]) -> WordCounts:
-    pieces, piece_counts = count_pieces(texts)
+    pieces, piece_counts = count_pieces(_LINK.sub(" ", text) for text in texts)
     words_in_pieces = [_words_in(piece) for piece in pieces]
     numbers: dict[str, int] = {}
     words = chain.from_iterable(words_in_pieces)
