@@ -1,5 +1,126 @@
-"""SAP's topic detection."""
+"""SAP's topic detection. Its clients compare the texts of these errors exactly."""
 
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from fastapi import File, Form, Response, UploadFile
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic.alias_generators import to_camel
+
+from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
+from sfumato.api.sap.envelopes import envelope
+from sfumato.api.sap.requests import Options, named_model, parse_options, post_on
+from sfumato.errors import explain_invalid
+from sfumato.serving.topics import check_answer_size, count_with_content, find_topics
+from sfumato_models.errors import InputError
+from sfumato_models.inputs.archives import is_archive
+from sfumato_models.inputs.documents import read_document
+from sfumato_models.text.encoder import TextEncoder
+from sfumato_models.topics.limits import MAX_KEYWORDS, MAX_TERMS
+
+if TYPE_CHECKING:
+    from sfumato_models.topics.detection import Detection
 
 router = guarded_router("infer", tags=["SAP: texts"])
+
+
+class _TopicOptions(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+    num_topics: PositiveInt | None = None
+    num_topics_per_doc: PositiveInt = 1
+    num_keywords_per_topic: int = Field(15, ge=1, le=MAX_KEYWORDS)
+    num_features: PositiveInt | None = None
+
+
+@post_on(
+    router,
+    "Find the topics of a collection",
+    "/api/v2/text/topic-detection",
+    "/ml/topicdetection/topic-detection",
+    "/ml/topicdetection/inference_sync",
+)
+async def detect(
+    call: Call,
+    files: Annotated[Sequence[UploadFile], File(description="Text files, or an archive.")] = (),
+    texts: Annotated[Sequence[str], Form(description="One document a field.")] = (),
+    options: Options = "",
+) -> Response:
+    """Options: `numTopics`, `numTopicsPerDoc`, `numKeywordsPerTopic` and `numFeatures`."""
+    sent = parse_options(options)
+    chosen = _validated(sent)
+    reference = await named_model(call, sent)
+    encoder = None if reference is None else (await call.model(reference, TextEncoder)).model
+    names, documents = await _read(call, files)
+    names += map(str, range(len(texts)))
+    documents += texts
+    _check_counts(call, files, documents, chosen.num_topics)
+    detection = await find_topics(
+        call.services.scheduler,
+        documents,
+        chosen.num_topics,
+        encoder=encoder,
+        keyword_count=chosen.num_keywords_per_topic,
+        max_terms=chosen.num_features or MAX_TERMS,
+    )
+
+    def answer() -> Response:
+        items = _predictions(names, detection, chosen)
+        keys = ["topicDetection"]
+        return envelope(call, items, v1_keys=keys, files=files, texts=texts, options=sent)
+
+    return await call.services.scheduler.finish(len(names), answer)
+
+
+def _validated(options: dict[str, Any]) -> _TopicOptions:
+    try:
+        return _TopicOptions.model_validate(options)
+    except ValidationError as error:
+        raise InputError(explain_invalid(error.errors(), under="options")) from error
+
+
+async def _read(call: Call, uploads: Sequence[UploadFile]) -> tuple[list[str], list[str]]:
+    if not uploads:
+        return [], []
+    async with call.unpacked(uploads, call.services.settings.document_rules) as files:
+        documents = await asyncio.to_thread(lambda: [read_document(file) for file in files])
+        return [file.name for file in files], documents
+
+
+def _check_counts(
+    call: Call, uploads: Sequence[UploadFile], documents: Sequence[str], topics: int | None
+) -> None:
+    sent = call.inputs(uploads, call.services.settings.document_rules)
+    if len(documents) < 2 and not any(map(is_archive, sent)):
+        raise InputError("This service requires at least 2 files or 1 archive")
+    if (count := count_with_content(documents)) < 2:
+        raise InputError(
+            f"This service requires at least 2 documents with content, only {count} is provided"
+        )
+    if topics and topics > count:
+        raise InputError(
+            "Number of topics should not exceed the number of documents."
+            f"#Topics: {topics}, #Documents: {count}"
+        )
+
+
+def _predictions(
+    names: Sequence[str], detection: "Detection", chosen: _TopicOptions
+) -> list[dict[str, Any]]:
+    keywords = [[word for word, _ in topic.keywords] for topic in detection.topics]
+    listed = min(chosen.num_topics_per_doc, len(keywords))
+    check_answer_size(
+        len(names) * listed * (2 + max(map(len, keywords))),
+        "Lower numTopicsPerDoc or numKeywordsPerTopic.",
+    )
+    return [
+        {
+            "docName": name,
+            "topics": topics,
+            "scores": scores,
+            "keywords": [keywords[topic] for topic in topics],
+        }
+        for name, topics, scores in zip(names, *detection.ranking(listed), strict=True)
+    ]

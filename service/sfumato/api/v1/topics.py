@@ -1,5 +1,134 @@
 """Topic detection."""
 
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+from fastapi import File, Form, Response, UploadFile
+from pydantic import BaseModel, Field
+
+from sfumato.api.call import Call, JsonResponse
 from sfumato.api.guard import guarded_router
+from sfumato.api.v1.common import Answer, Unreadable
+from sfumato.serving.topics import count_with_content, find_topics, read_documents
+from sfumato_models.errors import InputError
+from sfumato_models.text.encoder import TextEncoder
+from sfumato_models.topics.limits import MAX_KEYWORDS
+
+if TYPE_CHECKING:
+    from sfumato_models.topics.detection import Detection, Topic
 
 router = guarded_router("infer", prefix="/v1/topics", tags=["Texts"])
+
+_WORDS_ALONE = {"model": "topic-detection", "version": 1}
+
+
+class TopicScore(BaseModel):
+    id: int
+    score: float = Field(description="How like the topic's documents this one is, from 0 to 1.")
+
+
+class DocumentTopics(BaseModel):
+    name: str = Field(examples=["soup.txt"], description="For a text, its position from 0.")
+    topics: list[TopicScore] = Field(description="Best first; empty with no word to go by.")
+
+
+class TopicView(BaseModel):
+    id: int
+    keywords: list[str] = Field(examples=[["onion", "broth", "simmer"]])
+    share: float = Field(description="Of the documents that have a topic.")
+    size: int = Field(description="The documents whose best topic this is.")
+    coherence: float = Field(description="How often its keywords occur together: NPMI, -1 to 1.")
+
+
+class Topics(Answer[DocumentTopics | Unreadable]):
+    topics: list[TopicView] = Field(description="Largest first.")
+    languages: list[str] = Field(examples=[["en"]])
+    coherence: float = Field(description="The mean over the topics.")
+    diversity: float = Field(description="The share of the topics' keywords that are distinct.")
+
+
+@router.post("/detect", summary="Find the topics of a collection", response_model=Topics)
+async def detect(
+    call: Call,
+    files: Annotated[Sequence[UploadFile], File(description="Text files, or archives.")] = (),
+    texts: Annotated[Sequence[str], Form(description="One document a field.")] = (),
+    num_topics: Annotated[int | None, Form(ge=1, description="By default, found.")] = None,
+    num_keywords: Annotated[int, Form(ge=1, le=MAX_KEYWORDS, description="For each topic.")] = 10,
+    top_k: Annotated[int, Form(ge=1, le=20, description="Topics for each document.")] = 3,
+    model: Annotated[
+        str | None, Form(description="A text encoder such as `minilm-en`, to go by meaning too.")
+    ] = None,
+) -> Response:
+    served = await call.model(model, TextEncoder) if model else None
+    names, documents = await _read(call, files)
+    names += map(str, range(len(texts)))
+    documents += texts
+    detection = await find_topics(
+        call.services.scheduler,
+        _readable(documents),
+        num_topics,
+        encoder=served.model if served else None,
+        keyword_count=num_keywords,
+    )
+    method = {"model": served.name, "version": served.version} if served else _WORDS_ALONE
+
+    def answer() -> Response:
+        predictions = _predictions(names, documents, detection, top_k)
+        return JsonResponse(method | {"predictions": predictions} | _overview(detection))
+
+    return await call.services.scheduler.finish(len(names), answer)
+
+
+async def _read(
+    call: Call, uploads: Sequence[UploadFile]
+) -> tuple[list[str], list[str | InputError]]:
+    if not uploads:
+        return [], []
+    async with call.unpacked(uploads, call.services.settings.document_rules) as files:
+        return [file.name for file in files], await asyncio.to_thread(read_documents, files)
+
+
+def _readable(documents: Sequence[str | InputError]) -> list[str]:
+    texts = [document for document in documents if isinstance(document, str)]
+    if (count := count_with_content(texts)) < 2:
+        reasons = [str(document) for document in documents if not isinstance(document, str)]
+        advice = (
+            " ".join(reasons[:5]) or "Send each as one of `files` or `texts`, or in an archive."
+        )
+        raise InputError(f"Topics need at least 2 documents with text, not {count}. {advice}")
+    return texts
+
+
+def _predictions(
+    names: Sequence[str], documents: Sequence[str | InputError], detection: "Detection", top_k: int
+) -> list[dict[str, Any]]:
+    rankings = (
+        [{"id": topic, "score": score} for topic, score in zip(*ranked, strict=True) if score > 0]
+        for ranked in zip(*detection.ranking(top_k), strict=True)
+    )
+    return [
+        {"name": name, "topics": next(rankings)}
+        if isinstance(document, str)
+        else {"name": name, "error": str(document)}
+        for name, document in zip(names, documents, strict=True)
+    ]
+
+
+def _overview(detection: "Detection") -> dict[str, Any]:
+    return {
+        "topics": [_topic(topic) for topic in detection.topics],
+        "languages": detection.languages,
+        "coherence": detection.coherence,
+        "diversity": detection.diversity,
+    }
+
+
+def _topic(topic: "Topic") -> dict[str, Any]:
+    return {
+        "id": topic.id,
+        "keywords": [word for word, _ in topic.keywords],
+        "share": topic.share,
+        "size": topic.size,
+        "coherence": topic.coherence,
+    }

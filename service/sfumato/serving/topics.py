@@ -1,0 +1,63 @@
+"""Topic detection as both dialects call it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sfumato.serving.scheduler import Scheduler
+from sfumato_models.errors import InputError, LimitError
+from sfumato_models.inputs.documents import read_document
+from sfumato_models.inputs.file import InputFile
+from sfumato_models.text.encoder import TextEncoder
+from sfumato_models.topics.limits import MAX_TERMS, check_topic_count
+
+if TYPE_CHECKING:
+    from sfumato_models.topics.detection import Detection
+
+_MAX_ANSWER_VALUES = 10_000_000
+
+
+def read_documents(files: Sequence[InputFile]) -> list[str | InputError]:
+    return [_text_or_error(file) for file in files]
+
+
+def count_with_content(texts: Sequence[str]) -> int:
+    return sum(1 for text in texts if text and not text.isspace())
+
+
+def check_answer_size(values: int, remedy: str) -> None:
+    if values > _MAX_ANSWER_VALUES:
+        raise LimitError(
+            f"The answer would hold more than the limit of {_MAX_ANSWER_VALUES:,} values. {remedy}"
+        )
+
+
+async def find_topics(
+    scheduler: Scheduler,
+    texts: Sequence[str],
+    count: int | None,
+    *,
+    encoder: TextEncoder | None,
+    keyword_count: int,
+    max_terms: int = MAX_TERMS,
+) -> "Detection":
+    check_topic_count(count, len(texts))  # before minutes of encoding
+    vectors = await scheduler.map(encoder.encode, texts, encoder.batch_size) if encoder else None
+
+    def detect() -> "Detection":
+        from sfumato_models.topics.detection import detect_topics
+
+        stacked = None if vectors is None else np.stack(vectors)
+        return detect_topics(
+            texts, count, vectors=stacked, keyword_count=keyword_count, max_terms=max_terms
+        )
+
+    return await scheduler.run_long(detect)
+
+
+def _text_or_error(file: InputFile) -> str | InputError:
+    try:
+        return read_document(file)
+    except InputError as error:
+        return error
