@@ -62,7 +62,7 @@ def open_services(settings: Settings) -> Iterator[Services]:
         registry = Registry(database, blobs, settings.cache_dir)
         registry.add_pretrained(device)
         jobs = Jobs(database, datasets, registry, settings)
-        inbox = Inbox(settings, datasets, jobs, registry)
+        inbox = Inbox(settings, datasets, jobs)
         pool = ModelPool(registry, device, settings.model_memory_mb * MB)
         stack.callback(pool.close)
         scheduler = Scheduler(available_cores(), settings.max_pending_calls)

@@ -1,5 +1,11 @@
-"""SAP's retraining service."""
+"""SAP's retraining service, for images and for texts, over the one lifecycle."""
 
-from sfumato.api.guard import guarded_router
+from fastapi import APIRouter
 
-router = guarded_router("admin", tags=["SAP: retraining"])
+from sfumato.api.sap.retraining import deployments, jobs, models, storage
+from sfumato.api.sap.retraining.common import TASKS
+
+router = APIRouter()
+for prefix in TASKS:
+    for part in (storage, jobs, models, deployments):
+        router.include_router(part.router, prefix=prefix)

@@ -1,0 +1,136 @@
+"""The inbox as a bucket on a real S3 server: SeaweedFS, whose `weed` must be on the PATH."""
+
+import json
+import socket
+import subprocess
+from contextlib import ExitStack, suppress
+
+import obstore
+import pytest
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
+
+from benchmarks.server import Server, checked, wait_for
+from tests.retraining_client import IMAGES, TEXTS, coloured_photos, ended, model_in_log, submit
+from tests.samples import zip_of
+
+pytestmark = pytest.mark.external
+
+ACCESS_KEY, SECRET_KEY = "inbox", "a-secret-for-this-test-only"
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
+        return [stack.enter_context(listener).getsockname()[1] for listener in listeners]
+
+
+@pytest.fixture(scope="module")
+def endpoint(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("s3")
+    keys = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]
+    identity = {"name": "inbox", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}
+    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
+    parts = ("s3", "master", "volume", "filer")
+    names = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
+    ports = dict(zip(names, free_ports(len(names)), strict=True))
+    command = (
+        "weed server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false "
+        "-master.volumeSizeLimitMB=64 -volume.max=50 -s3 -s3.config=s3.json -s3.iam=false "
+        "-s3.port.iceberg=0"
+    )
+    arguments = [*command.split(), *(f"-{name}={port}" for name, port in ports.items())]
+    with (
+        (folder / "weed.log").open("w") as log,
+        subprocess.Popen(arguments, cwd=folder, stdout=log, stderr=log) as weed,
+    ):
+        yield f"http://127.0.0.1:{ports['s3.port']}"
+        weed.kill()
+
+
+@pytest.fixture(scope="module")
+def bucket(endpoint):
+    store = S3Store(
+        "data",
+        endpoint=endpoint,
+        region="eu-central-1",
+        access_key_id=ACCESS_KEY,
+        secret_access_key=SECRET_KEY,
+        client_options={"allow_http": True},
+    )
+
+    def is_writable():  # the first write makes the bucket
+        with suppress(BaseError, OSError):
+            return obstore.put(store, "dummy", b"0")
+
+    wait_for(is_writable, timeout_s=120)
+    return store
+
+
+def serving(folder, endpoint, secret_key=SECRET_KEY):
+    return Server(
+        folder,
+        environment={"AWS_SESSION_TOKEN": "the-token-of-another-store"},
+        inbox_url="s3://data",
+        inbox_endpoint=endpoint,
+        inbox_access_key=ACCESS_KEY,
+        inbox_secret_key=secret_key,
+    )
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, endpoint, bucket):
+    with serving(tmp_path_factory.mktemp("server"), endpoint) as server:
+        yield server
+
+
+def log_of(bucket, job_id):
+    return bytes(obstore.get(bucket, f"{job_id}/retraining.log").bytes()).decode()
+
+
+def test_storage_gives_the_credentials_to_admin_keys_alone(server, endpoint):
+    storage = checked(server.http.post(f"{TEXTS}/storage"))
+    assert storage["endpoint"] == endpoint.removeprefix("http://")
+    assert (storage["accessKey"], storage["secretKey"]) == (ACCESS_KEY, SECRET_KEY)
+    with server.client(server.create_key("browser")) as http:
+        assert http.get(f"{TEXTS}/storage").status_code == 403
+
+
+def test_a_folder_is_trained_on_and_the_log_is_written_beside_it(server, bucket):
+    for name, content in coloured_photos().items():
+        obstore.put(bucket, f"My Brands/{name.replace('red', 'röt 100% #1')}", content)
+    for name, content in coloured_photos(["green"]).items():
+        obstore.put(bucket, f"My Brands 2/{name}", content)
+    job_id = checked(submit(server.http, IMAGES, "My Brands", "brands"))["id"]
+    assert ended(server.http, IMAGES, job_id)["status"] == "SUCCEEDED"
+    assert model_in_log(log_of(bucket, job_id)) == ("brands", "1")
+    classes = server.http.get("/v1/datasets/My Brands").json()["classes"]
+    assert classes == {"blue": 5, "röt 100% #1": 5}
+
+
+@pytest.mark.parametrize("name", ["packed", "packed/photos.zip"])
+def test_an_archive_is_found_by_its_folder_or_its_name(server, bucket, name):
+    obstore.put(bucket, "packed/photos.zip", zip_of(coloured_photos()))
+    job_id = checked(submit(server.http, IMAGES, name, "packed"))["id"]
+    assert server.http.delete(f"{IMAGES}/jobs/{job_id}").status_code == 204
+
+
+def test_an_unknown_folder_is_refused(server):
+    assert submit(server.http, IMAGES, "absent", "absent").status_code == 400
+
+
+def test_a_log_that_the_bucket_refused_is_written_after_a_restart(tmp_path, endpoint, bucket):
+    with serving(tmp_path, endpoint, "a-wrong-secret") as server:
+        assert submit(server.http, IMAGES, "packed", "late").status_code == 503
+        server.upload("uploaded", {"photos.zip": zip_of(coloured_photos())})
+        job_id = checked(submit(server.http, IMAGES, "uploaded", "late"))["id"]
+        server.finished(job_id)
+        assert server.http.get(f"{IMAGES}/jobs/{job_id}").json()["status"] == "RUNNING"
+    with serving(tmp_path, endpoint) as server:
+        assert server.http.get(f"{IMAGES}/jobs/{job_id}").json()["status"] == "SUCCEEDED"
+    assert model_in_log(log_of(bucket, job_id)) == ("late", "1")
+
+
+def test_a_bucket_without_credentials_of_its_own_stops_the_start(tmp_path, endpoint):
+    with pytest.raises(RuntimeError, match="SFUMATO_INBOX_SECRET_KEY"):
+        serving(tmp_path, endpoint, secret_key="").start()
