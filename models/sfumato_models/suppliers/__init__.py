@@ -1,0 +1,1 @@
+"""Supplier ranking: from past purchase orders to scores, ratings and reasons."""
