@@ -12,7 +12,8 @@ from sfumato_models.dataset import Upload
 from sfumato_models.inputs.file import InputFile
 from sfumato_models.suppliers.options import SupplierOptions
 from sfumato_models.suppliers.order import Order
-from sfumato_models.suppliers.ranker import RankedSupplier, SupplierRanker
+from sfumato_models.suppliers.ranker import SupplierRanker
+from sfumato_models.suppliers.ranking import RankedSupplier
 from sfumato_models.suppliers.rated_lines import RatedLine
 from sfumato_models.suppliers.task import TASK
 from sfumato_models.task import Trained, TrainingContext
@@ -33,7 +34,7 @@ class Result:
     @property
     def lines(self) -> list[RatedLine]:
         """By order, item and due date."""
-        lines, _ = self.model.lines(limit=10_000)
+        lines, _ = self.model.lines()
         return sorted(lines, key=lambda line: (line.order_id, line.item, str(line.due_date)))
 
     def column(self, name: str) -> list[Any]:

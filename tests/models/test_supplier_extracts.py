@@ -15,7 +15,9 @@ EKET = "EBELN,EBELP,ETENR,EINDT,MENGE\n4500000001,00010,0001,20250120,100\n"
 EKBE = "EBELN,EBELP,VGABE,BELNR,BWART,BUDAT,MENGE,SHKZG,WRBTR,LFBNR,WESBS\n"
 
 
-def posting(movement, day, quantity, *, document=None, names="", blocked=0, item="4500000001,00010"):
+def posting(
+    movement, day, quantity, *, document=None, names="", blocked=0, item="4500000001,00010"
+):
     sign = "H" if movement in (102, 104, 106, 122, 124, 161) else "S"
     document = document or f"5{movement}{day}"
     return f"{item},1,{document},{movement},202501{day:02},{quantity},{sign},0,{names},{blocked}\n"

@@ -116,8 +116,8 @@ def test_a_mistyped_year_does_not_become_today(tmp_path):
 
 
 def test_an_unreadable_delivery_date_is_reported_and_is_not_overdue(tmp_path):
-    table = "order_id,supplier,due_date,delivery_date\n1,A,2025-01-01,see mail\n2,A,2025-03-01,2025-03-01"
-    result = train(tmp_path, table)
+    rows = "1,1,A,2025-01-01,see mail,,\n2,1,A,2025-03-01,2025-03-01,,"
+    result = train(tmp_path, RECEIPTS + rows)
     assert result.column("days_late") == [None, 0]
     assert result.report["input"]["tables"][0]["unreadable_cells"] == [
         {"field": "delivery_date", "cells": 1, "first": ["table-1.csv, line 2"]}
@@ -163,7 +163,9 @@ def test_without_a_material_only_the_invoice_counts(tmp_path):
 
 @pytest.mark.parametrize(("second", "shares"), [("0", [0.1, 0, None]), ("", [0.1, 0, 0])])
 def test_an_empty_rejection_is_none_only_where_no_zero_is_ever_written(tmp_path, second, shares):
-    table = f"order_id,supplier,received_quantity,rejected_quantity\n1,A,10,1\n2,A,10,{second}\n3,A,10,"
+    table = (
+        f"order_id,supplier,received_quantity,rejected_quantity\n1,A,10,1\n2,A,10,{second}\n3,A,10,"
+    )
     assert train(tmp_path, table).column("rejected_share") == shares
 
 

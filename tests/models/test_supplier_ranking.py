@@ -12,16 +12,16 @@ from scipy.stats import spearmanr
 from examples.suppliers.simulate import simulate, write_csv
 from sfumato_models.errors import InputError, InvalidModelError
 from sfumato_models.files import files_in
-from sfumato_models.suppliers.lateness_search import folds_in_time
 from sfumato_models.suppliers.options import Weights
 from sfumato_models.suppliers.order import Order
 from sfumato_models.suppliers.ranker import SupplierRanker
+from sfumato_models.suppliers.validation import folds_in_time
 from tests.purchase_orders import DELIVERIES, EXAMPLE, deliveries, train
 
 
 @pytest.fixture(scope="module")
 def simulation():
-    return simulate(lines=4000, suppliers=20, seed=1)
+    return simulate(lines=12_000, suppliers=40, seed=1)
 
 
 @pytest.fixture(scope="module")
@@ -63,13 +63,18 @@ def test_weights_change_with_the_request(simulated):
 def test_a_supplier_scores_the_same_whoever_else_is_asked_for(simulated):
     order = Order(material_group="Bearings", quantity=50, context={"shipping": "sea"})
     alone = simulated.ranked(order, candidates=["Supplier 07"])["Supplier 07"]
-    assert asdict(alone) | {"rank": 0} == asdict(simulated.ranked(order)["Supplier 07"]) | {"rank": 0}
+    assert asdict(alone) | {"rank": 0} == asdict(simulated.ranked(order)["Supplier 07"]) | {
+        "rank": 0
+    }
 
 
 @pytest.mark.parametrize("delays", [[0] * 19 + [3], [0] * 9 + [20], [0] * 4 + [5]])
 def test_one_lucky_order_never_beats_a_long_good_record(tmp_path, delays):
     rows = deliveries("Long", delays * (60 // len(delays))) + deliveries("Lucky", [0])
-    assert list(train(tmp_path, DELIVERIES + rows).ranked(Order(material="M1"))) == ["Long", "Lucky"]
+    assert list(train(tmp_path, DELIVERIES + rows).ranked(Order(material="M1"))) == [
+        "Long",
+        "Lucky",
+    ]
 
 
 def test_one_lucky_order_of_many_lines_is_still_one_order(tmp_path):
@@ -85,6 +90,15 @@ def test_recent_orders_weigh_more(tmp_path):
     better, worse = train(tmp_path, DELIVERIES + rows).ranked().values()
     assert (better.supplier, better.late_probability < worse.late_probability) == ("Better", True)
     assert "With recent orders counting more" in better.reasons[0]
+
+
+@pytest.mark.parametrize(("reversal", "is_short"), [(0, False), (30, True)])
+def test_the_half_life_is_short_where_suppliers_change(tmp_path, reversal, is_short):
+    rows = ""
+    for number in range(12):
+        before, after = ([9], [0]) if number % 2 else ([0], [9])
+        rows += deliveries(f"S{number}", before * (90 - reversal) + after * reversal)
+    assert (train(tmp_path, DELIVERIES + rows).report["half_life_days"] < 365) == is_short
 
 
 def test_estimates_shrink_from_the_material_to_the_supplier(tmp_path):
@@ -136,7 +150,7 @@ def test_a_criterion_without_data_is_left_out_and_said_to_be(small):
 def test_reasons_give_the_figures(small):
     assert small.ranked(Order(material_group="Bolts"))["Slow"].reasons[0] == (
         "Delivery: 10 of 30 lines in Bolts on time (33%; all suppliers in Bolts 70%). "
-        "On average the others missed the date by 10 days."
+        "20 missed the date by 10 days on average."
     )
 
 
@@ -169,7 +183,9 @@ def rated(supplier, delays, rating):
 def test_ratings_are_learned_from_the_users_own(tmp_path):
     """This buyer minds early goods, and not a few days' delay."""
     rows = rated("A", [3, 4] * 10, "excellent") + rated("B", [-9, -8] * 10, "Non performing")
-    rows += rated("C", [0] * 20, "Good") + rated("Late", [4] * 30, "") + rated("Early", [-9] * 30, "")
+    rows += (
+        rated("C", [0] * 20, "Good") + rated("Late", [4] * 30, "") + rated("Early", [-9] * 30, "")
+    )
     result = train(tmp_path, DELIVERIES.replace("\n", ",rating\n") + rows)
     ratings = [result.ranked()[name].rating for name in ("Late", "C", "Early")]
     assert ratings == ["Excellent", "Good", "Non-Performing"]
@@ -187,7 +203,11 @@ def test_ratings_of_unknown_meaning_need_a_mapping(tmp_path):
 def test_ratings_come_from_clustering_on_request(tmp_path):
     rows = deliveries("A", [0] * 30) + deliveries("B", [2, 3] * 15) + deliveries("C", [28, 29] * 15)
     result = train(tmp_path, DELIVERIES + rows, ratings="clustering")
-    assert [entry.rating for entry in result.ranked().values()] == ["Excellent", "Good", "Non-Performing"]
+    assert [entry.rating for entry in result.ranked().values()] == [
+        "Excellent",
+        "Good",
+        "Non-Performing",
+    ]
     assert set(result.report["ratings"]["lines"].values()) == {30}
 
 
@@ -210,7 +230,9 @@ def test_the_risk_of_delay_is_calibrated_and_beats_the_plain_mean(simulated):
 
 
 def test_a_short_lead_time_counts_from_the_order_date(tmp_path):
-    rush = [f"A,G,M,2025-01-{day:02},2025-01-{day + 2:02},2025-01-{day + 5:02}" for day in range(1, 25)]
+    rush = [
+        f"A,G,M,2025-01-{day:02},2025-01-{day + 2:02},2025-01-{day + 5:02}" for day in range(1, 25)
+    ]
     result = train(tmp_path, DELIVERIES + deliveries("A", [0] * 24, "G", "M") + "\n".join(rush))
     soon, later = (
         result.ranked(Order(order_date=date(2026, 1, 1), due_date=date(2026, 1, day)))["A"]
@@ -227,7 +249,7 @@ def test_context_that_the_model_does_not_know_is_named(simulated):
 
 def test_validation_learns_only_from_outcomes_that_were_settled_at_the_cut():
     due_on = np.random.default_rng(0).integers(0, 400, 1000).astype(float)
-    folds = folds_in_time(due_on, late_days=10)
+    folds = folds_in_time(due_on, settled_on=due_on + 10)
     assert len(folds) == 5
     assert all(due_on[fold.known].max() + 10 < due_on[fold.later].min() for fold in folds)
 
@@ -243,7 +265,12 @@ def test_health_tells_growing_steady_and_fading_business_apart(tmp_path):
     rows += deliveries("Growing", [0] * 40) + deliveries("Gone", [0] * 10, end=150)
     health = {entry.supplier: entry for entry in train(tmp_path, DELIVERIES + rows).model.health()}
     trends = {name: entry.trend for name, entry in health.items()}
-    assert trends == {"Steady": "stable", "Fading": "declining", "Growing": "growing", "Gone": "inactive"}
+    assert trends == {
+        "Steady": "stable",
+        "Fading": "declining",
+        "Growing": "growing",
+        "Gone": "inactive",
+    }
     assert health["Steady"].score > health["Fading"].score > health["Gone"].score
     assert health["Fading"].reasons[0].startswith("Trend: 0 orders in the last 365 days, 48 in")
 
@@ -260,7 +287,9 @@ def test_the_order_of_rows_does_not_matter(tmp_path):
     forwards, backwards = (
         train(tmp_path, "\n".join([header, *order])).ranked() for order in (rows, rows[::-1])
     )
-    assert [(e.supplier, e.score) for e in forwards.values()] == [(e.supplier, e.score) for e in backwards.values()]
+    assert [(e.supplier, e.score) for e in forwards.values()] == [
+        (e.supplier, e.score) for e in backwards.values()
+    ]
 
 
 def test_the_example_is_what_its_generator_writes(tmp_path):

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Numbers = NDArray[np.float64]
+Numbers = NDArray[np.floating[Any]]
 Codes = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 
@@ -80,7 +80,8 @@ class Labels:
 
 def group_ids(*columns: NDArray[Any]) -> Codes:
     """Number the distinct rows of some columns from 0, in sorted order. NaN equals NaN."""
-    ids, size = np.zeros(len(columns[0]), np.int64), 1
+    ids: Codes = np.zeros(len(columns[0]), np.int64)
+    size = 1
     for column in columns:
         is_code = column.dtype.kind in "ib" and column.min(initial=0) >= 0
         codes = column if is_code else np.unique(column, return_inverse=True)[1]

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 
 from sfumato_models.files import ModelFiles
-from sfumato_models.suppliers.arrays import Numbers
+from sfumato_models.suppliers.arrays import Codes, Numbers
 from sfumato_models.suppliers.stored import HEALTH, StoredArrays, write_arrays
 from sfumato_models.suppliers.words import count
 
@@ -35,7 +35,7 @@ class Health:
 
     score: Numbers
     components: Numbers
-    trend: Numbers
+    trend: Codes
     facts: Numbers
     """Orders in the latest window and in the one before, the change in volume, periods with an
     order, days since the last order, materials, and the largest material's share."""
@@ -73,7 +73,8 @@ class Health:
 
 def _reasons(facts: Sequence[float], components: dict[str, float], days: float) -> list[str]:
     recent, earlier, change, periods, idle_days, materials, largest = facts
-    trend = f"Trend: {count(recent, 'order')} in the last {days:.0f} days, {earlier:,.0f} in the {days:.0f} before"
+    trend = f"Trend: {count(recent, 'order')} in the last {days:.0f} days"
+    trend += f", {earlier:,.0f} in the {days:.0f} before"
     if recent and earlier:
         trend += f"; their volume is {'up' if change >= 0 else 'down'} {abs(change):.0%}"
     reasons = [
@@ -85,7 +86,7 @@ def _reasons(facts: Sequence[float], components: dict[str, float], days: float) 
         reasons.append("Spread is left out: the data names no material or group.")
     elif materials:
         reasons.append(
-            f"Spread: {count(materials, 'kind')} of goods; the largest is {largest:.0%} of the volume."
+            f"Spread: {count(materials, 'kind')} of goods, the largest {largest:.0%} by volume."
         )
     else:
         reasons.append(f"Spread: no orders in the last {2 * days:.0f} days.")

@@ -62,7 +62,7 @@ def encode(lines: OrderLines, typical: Lookup, is_late: Mask) -> tuple[list[Fact
     size = np.log(np.where(lines.ordered > 0, lines.ordered, np.nan))
     size -= typical.get(pair(lines.group.codes, lines.unit.codes))
     lead_time = lines.due_on - lines.ordered_on
-    columns = [
+    columns: list[tuple[str, Labels | Numbers]] = [
         ("material_group", lines.group),
         ("material", lines.material),
         ("quantity", size),

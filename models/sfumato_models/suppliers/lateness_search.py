@@ -1,25 +1,21 @@
 """Choosing the settings of the model of lateness, and judging it, in time order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from scipy.stats import rankdata
 
 from sfumato_models.suppliers.arrays import (
-    Codes,
     Mask,
     Numbers,
     first_known,
-    group_ids,
     mean_by,
-    sum_by,
     to_date,
 )
 from sfumato_models.suppliers.lateness_fit import Design, Examples, Settings
+from sfumato_models.suppliers.validation import Fold, auc, blocks_of, choose, folds_in_time
 
 _ALTERNATIVES = {
     "half_life_days": (120, 1095, 3650),
@@ -27,77 +23,42 @@ _ALTERNATIVES = {
     "shared_spread": (0.05, 1.0),
     "own_spread": (0.05, 0.75),
 }
-_CUTS = np.linspace(0.5, 1, 6)[:-1]
-_FEWEST_LINES = 200
 _MOST_LINES = 50_000
-_FEWEST_BLOCKS = 10
-_BLOCK_DAYS = 30
+_FEWEST_SUPPLIERS = 10
 _CALIBRATION_BANDS = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75)
-
-
-@dataclass(frozen=True, slots=True)
-class Fold:
-    known: Codes
-    """The lines whose outcome was settled on the day of the cut."""
-    later: Codes
-
-
-def folds_in_time(due_on: Numbers, late_days: int) -> list[Fold]:
-    """A line counts as known only once its grace has run out. One that came early is left out
-    until then too, or the last weeks before a cut would hold punctual lines alone."""
-    cuts = [*np.unique(np.quantile(due_on, _CUTS, method="lower")), np.inf]
-    folds = [
-        Fold(
-            np.flatnonzero(due_on + late_days < start),
-            np.flatnonzero((due_on >= start) & (due_on < end)),
-        )
-        for start, end in pairwise(cuts)
-    ]
-    return [fold for fold in folds if len(fold.known) >= _FEWEST_LINES // 4]
 
 
 def choose_settings(
     examples: Examples, suppliers: int, late_days: int, seed: int
 ) -> tuple[Settings, dict[str, Any] | None]:
-    """Also gives the report. It predicts each period with settings chosen on earlier ones only."""
-    sample = _sample(examples, suppliers, seed)
-    folds = folds_in_time(sample.due_on, late_days) if len(sample) >= _FEWEST_LINES else []
+    """Also gives the report, for which each period gets settings chosen on earlier ones only."""
+    default, sample = Settings(), _sample(examples, suppliers, seed)
+    folds = folds_in_time(sample.due_on, settled_on=sample.due_on + late_days)
     if not folds:
-        return Settings(), None
-    design = Design(sample, suppliers)
-    trials = [Settings()]
-    trials += [
-        Settings()._replace(**{name: value})
-        for name, values in _ALTERNATIVES.items()
-        for value in values
-    ]
+        return default, None
+    design, blocks = Design(sample, suppliers), blocks_of(folds, sample.supplier)
     later = sample[np.concatenate([fold.later for fold in folds])]
-    losses = {
-        trial: _losses(
-            np.concatenate([_predict(design, fold, trial) for fold in folds]), later.is_late
-        )
-        for trial in trials
-    }
-    blocks = group_ids(later.supplier, later.due_on // _BLOCK_DAYS)
+
+    @cache
+    def losses(settings: Settings) -> Numbers:
+        predicted = [_predict(design, fold, settings) for fold in folds]
+        return _losses(np.concatenate(predicted), later.is_late)
 
     def chosen_before(day: float) -> Settings:
-        return _choose(losses, blocks, later.due_on + late_days < day)
+        """Each setting is varied alone, with the others at their defaults."""
+        rows = later.due_on + late_days < day
+        chosen = {}
+        for name, usual in default._asdict().items():
+            values = (usual, *_ALTERNATIVES[name])
+            by_value = {value: losses(default._replace(**{name: value}))[rows] for value in values}
+            chosen[name] = choose(by_value, blocks[rows], usual)
+        return Settings(**chosen)
 
-    predicted = [
-        _predict(design, fold, chosen_before(sample.due_on[fold.later].min())) for fold in folds
-    ]
-    plain = [_plain_mean(sample, fold, suppliers) for fold in folds]
-    return chosen_before(np.inf), _report(
-        later, np.concatenate(predicted), np.concatenate(plain), len(folds)
+    predicted = np.concatenate(
+        [_predict(design, fold, chosen_before(fold.start)) for fold in folds]
     )
-
-
-def auc(scores: Numbers, truth: Mask) -> float | None:
-    """The chance that a random true case scores above a random false one."""
-    true, false = int(truth.sum()), int((~truth).sum())
-    if not true or not false:
-        return None
-    return float((rankdata(scores)[truth].sum() - true * (true + 1) / 2) / (true * false))
+    plain = np.concatenate([_plain_mean(sample, fold, suppliers) for fold in folds])
+    return chosen_before(np.inf), _report(later, predicted, plain, len(folds))
 
 
 def _sample(examples: Examples, suppliers: int, seed: int) -> Examples:
@@ -106,7 +67,7 @@ def _sample(examples: Examples, suppliers: int, seed: int) -> Examples:
         return examples
     random = np.random.default_rng(seed)
     counts = np.bincount(examples.supplier, minlength=suppliers)
-    fair_share = _MOST_LINES / min(_FEWEST_BLOCKS, np.count_nonzero(counts))
+    fair_share = _MOST_LINES / min(_FEWEST_SUPPLIERS, int(np.count_nonzero(counts)))
     rows = np.flatnonzero(random.random(len(examples)) < fair_share / counts[examples.supplier])
     turn = random.permutation(suppliers)[examples.supplier[rows]] + random.random(len(rows))
     return examples[rows[np.argsort(turn)[:_MOST_LINES]]]
@@ -124,25 +85,7 @@ def _plain_mean(examples: Examples, fold: Fold, suppliers: int) -> Numbers:
 
 
 def _losses(probabilities: Numbers, is_late: Mask) -> Numbers:
-    return -np.log(np.where(is_late, probabilities, 1 - probabilities).clip(min=1e-3))
-
-
-def _choose(losses: dict[Settings, Numbers], blocks: Codes, rows: Mask) -> Settings:
-    """Each setting is the geometric mean of its values that are within a standard error of the
-    best. Thin data therefore stays near the defaults. Errors come from whole months of a
-    supplier, because delays come in spells."""
-    default = Settings()
-    if len(np.unique(blocks[rows])) < _FEWEST_BLOCKS:
-        return default
-    chosen = {}
-    for name, alternatives in _ALTERNATIVES.items():
-        values = np.array([getattr(default, name), *alternatives])
-        trials = [default._replace(**{name: value}) for value in values.tolist()]
-        totals = np.array([sum_by(blocks[rows], losses[trial][rows]) for trial in trials])
-        gaps = totals - totals[totals.sum(axis=1).argmin()]
-        is_close = gaps.sum(axis=1) <= gaps.std(axis=1) * np.sqrt(gaps.shape[1])
-        chosen[name] = round(float(np.exp(np.log(values[is_close]).mean())), 3)
-    return Settings(**chosen)
+    return np.asarray(-np.log(np.where(is_late, probabilities, 1 - probabilities).clip(min=1e-3)))
 
 
 def _report(later: Examples, predicted: Numbers, plain: Numbers, periods: int) -> dict[str, Any]:

@@ -87,8 +87,11 @@ class SupplierOptions(TaskOptions):
     exchange_rates: dict[str, Annotated[float, Field(ge=1e-9, le=1e9)]] = Field(
         {}, description="The value of one unit of each currency in a common one."
     )
-    half_life_days: float = Field(
-        365, ge=7, le=36_500, description="The age at which a line counts half in the scores."
+    half_life_days: float | None = Field(
+        None,
+        ge=7,
+        le=36_500,
+        description="The age at which a line counts half in the scores. By default it is learned.",
     )
     ratings: Literal["auto", "rules", "clustering"] = Field(
         "auto", description="`auto` learns from a `rating` column, and without one uses rules."

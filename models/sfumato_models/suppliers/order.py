@@ -64,6 +64,11 @@ class OrderReader:
         resolved = Resolved()
         self._find_goods(order, resolved)
         size = self._size(order, resolved)
+        if order.context and not self._context:
+            raise InputError(
+                "This model takes no `context`. It needs delivery dates, and the job option "
+                "`context` to name the columns."
+            )
         if not self._factors:
             return resolved
         context = {

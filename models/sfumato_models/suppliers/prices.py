@@ -35,4 +35,4 @@ def price_premium(lines: OrderLines, age: Numbers) -> Numbers:
         total, count = sum_by(market_of_offer, asked), np.bincount(market_of_offer)
         rivals = divide(total[market] - asked[offer], count[market] - 1.0)
         gap[priced] = first_known(gap[priced], paid[priced] - rivals)
-    return np.expm1(gap)
+    return np.asarray(np.expm1(gap))

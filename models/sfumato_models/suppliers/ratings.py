@@ -20,8 +20,11 @@ UNRATED, NON_PERFORMING, GOOD, EXCELLENT = -1, 0, 1, 2
 
 _SPELLINGS: dict[str, Rating] = {
     **{name_key(rating): rating for rating in RATINGS},
-    "a": "Excellent", "b": "Good", "c": "Non-Performing",
-    "poor": "Non-Performing", "bad": "Non-Performing",
+    "a": "Excellent",
+    "b": "Good",
+    "c": "Non-Performing",
+    "poor": "Non-Performing",
+    "bad": "Non-Performing",
 }
 _SEVERE_SCORE = 0.25
 _LARGEST_SAMPLE = 100_000
@@ -115,26 +118,22 @@ def _describe(tree: "DecisionTreeClassifier", node: int, path: tuple[str, ...]) 
 
 
 def _clustered(judged: Judged, seed: int) -> LineRatings:
-    known = ~np.isnan(judged.scores).all(axis=0)
-    scores = judged.scores[judged.is_judged][:, known]
+    measures = np.flatnonzero(~np.isnan(judged.scores).all(axis=0))
+    cells = np.ix_(np.flatnonzero(judged.is_judged), measures)
+    scores = judged.scores[cells]
     points = np.where(np.isnan(scores), np.nanmean(scores, axis=0), scores)
     centres = _three_centres(points, seed)
     if centres is None:
         note = "The lines are too alike to form three clusters, so the rules were used."
         return LineRatings("rules", _by_rules(judged), {"note": note})
-    codes = np.full(len(judged.scores), UNRATED)
     nearest = np.argmin([((points - centre) ** 2).sum(axis=1) for centre in centres], axis=0)
+    codes = np.full(len(judged.scores), UNRATED)
     codes[judged.is_judged] = nearest
-    means = {
-        name: np.nan_to_num(mean_by(nearest, column, 3)).round(4).tolist()
-        for name, column, is_known in zip(
-            DEVIATIONS, judged.deviations[judged.is_judged].T, known, strict=True
-        )
-        if is_known
-    }
+    means = np.nan_to_num([mean_by(nearest, column, 3) for column in judged.deviations[cells].T])
+    names = [DEVIATIONS[measure] for measure in measures]
     clusters = {
-        rating: {name: values[code] for name, values in means.items()}
-        for code, rating in enumerate(RATINGS)
+        rating: dict(zip(names, cluster, strict=True))
+        for rating, cluster in zip(RATINGS, means.T.round(4).tolist(), strict=True)
     }
     return LineRatings("clustering", codes, {"cluster_means": clusters})
 

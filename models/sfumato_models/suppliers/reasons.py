@@ -6,22 +6,22 @@ from sfumato_models.suppliers.measures import Measure
 from sfumato_models.suppliers.records import Sum
 from sfumato_models.suppliers.words import count, percent
 
-Record = Sequence[Sequence[Sequence[float]]]
-"""One supplier's sums, by level, measure and kind."""
+Totals = Sequence[float]
+Record = Sequence[Sequence[Totals]]
+"""One supplier's sums, by level and measure."""
 
-_TITLES = ("Delivery", "Quantity", "Quality", "Price", "Invoices")
-_MET = {
-    Measure.DELIVERY: "on time",
-    Measure.QUANTITY: "delivered in the quantity ordered",
-    Measure.QUALITY: "accepted",
-    Measure.INVOICE: "billed no higher than ordered",
-}
-_MISSED = {
-    Measure.DELIVERY: "missed the date by {}",
-    Measure.QUANTITY: "off by {}",
-    Measure.QUALITY: "had {} of the goods rejected",
-    Measure.INVOICE: "billed {} more",
-}
+# The members of an enum are slow to look up, and this runs for every supplier returned.
+_ANY, _DELIVERY, _PRICE_LEVEL = map(int, (Measure.ANY, Measure.DELIVERY, Measure.PRICE_LEVEL))
+_WEIGHT, _LINES, _MISSES = map(int, (Sum.WEIGHT, Sum.LINES, Sum.MISSES))
+
+# For each measure: its title, what a good line is, and what befell the others.
+_WORDS = (
+    ("Delivery", "on time", "missed the date by {}"),
+    ("Quantity", "in the quantity ordered", "missed it by {}"),
+    ("Quality", "accepted", "had {} of the goods rejected"),
+    ("Price", "", ""),
+    ("Invoices", "billed as ordered", "cost {} more"),
+)
 _NOTABLE_CHANGE = 0.05
 _AT_PAR = 0.005
 
@@ -30,61 +30,81 @@ class Explainer:
     """Holds the words that all candidates of one request share."""
 
     def __init__(
-        self, group: str, material: str, market: Sequence[Sequence[float]], measures: Sequence[int]
+        self, group: str, material: str, market: Sequence[Totals], measures: Sequence[int]
     ) -> None:
-        self._scopes = ("", f" in {group}", f" of {material}")
-        self._market_level = 1 if group else 2 if material else 0
-        self._measures = [measure for measure in measures if market[measure][Sum.LINES] > 0]
+        self._scopes = ("", group and f" in {group}", material and f" of {material}")
+        everyone = f"all suppliers{self._scopes[1] or self._scopes[2]}"
         self._averages = {
-            measure: percent(1 - market[measure][Sum.MISSES] / market[measure][Sum.LINES])
-            for measure in self._measures
+            measure: f"{everyone} {percent(_share_met(market[measure]))}"
+            for measure in measures
+            if market[measure][_LINES] > 0
         }
 
     def explain(self, record: Record) -> list[str]:
-        reasons = [self._measure(record, measure) for measure in self._measures]
+        """Each measure is told for the narrowest level at which the supplier has lines."""
+        if record[0][_ANY][_LINES] < 1:
+            return ["No history: every criterion is the prior, the average of all suppliers."]
+        reasons = [self._measure(record, measure) for measure in self._averages]
         for level in (1, 2):
-            if len(self._scopes[level]) > len(" in ") and not record[level][Measure.ANY][Sum.LINES]:
-                reasons.append(f"No lines{self._scopes[level]} so far; its other lines stand in.")
-                break
+            if self._scopes[level] and not record[level][_ANY][_LINES]:
+                return [*reasons, f"No lines{self._scopes[level]} yet; its other lines stand in."]
         return reasons
 
     def _measure(self, record: Record, measure: int) -> str:
-        title = _TITLES[measure]
-        level = next((level for level in (2, 1, 0) if record[level][measure][Sum.LINES] >= 1), None)
-        if level is None:
+        title, met, missed = _WORDS[measure]
+        level = 2
+        while level >= 0 and record[level][measure][_LINES] < 1:
+            level -= 1
+        if level < 0:
             return f"{title}: no data for this supplier, so the average of all stands in."
-        sums, whole = record[level][measure], record[0][measure]
-        if measure == Measure.PRICE_LEVEL:
-            return f"{title}: {_premium(sums)} over {count(sums[Sum.LINES], 'line')}{self._scopes[level]}."
-        weight, _, recent_misses, lines, misses, deviation = sums
-        share = 1 - misses / lines
+        totals, overall = record[level][measure], record[0][measure]
+        weight, _, recent_misses, lines, misses, deviation = totals
+        basis = count(lines, "line") + self._scopes[level]
+        if measure == _PRICE_LEVEL:
+            gap = _gap(deviation / max(weight, 1e-12))
+            return f"{title}: {gap} other suppliers of the same material, over {basis}."
+        share = _share_met(totals)
         text = (
-            f"{title}: {lines - misses:,.0f} of {count(lines, 'line')}{self._scopes[level]} "
-            f"{_MET[measure]} ({percent(share)}; all suppliers"
-            f"{self._scopes[self._market_level]} {self._averages[measure]})"
+            f"{title}: {lines - misses:,.0f} of {basis} {met} "
+            f"({percent(share)}; {self._averages[measure]})."
         )
         if misses > 0:
             size = deviation / misses
-            amount = count(size, "day") if measure == Measure.DELIVERY else percent(size)
-            others = "The other" if misses == 1 else "On average the others"
-            verb = (
-                ""
-                if measure in (Measure.DELIVERY, Measure.QUALITY)
-                else "was "
-                if misses == 1
-                else "were "
-            )
-            text += f". {others} {verb}{_MISSED[measure].format(amount)}"
-        if weight > 0 and abs(1 - recent_misses / weight - share) >= _NOTABLE_CHANGE:
-            text += f". With recent orders counting more, the share is {percent(1 - recent_misses / weight)}"
-        if whole[Sum.LINES] > lines:
-            overall = percent(1 - whole[Sum.MISSES] / whole[Sum.LINES])
-            text += f". Over all its {whole[Sum.LINES]:,.0f} lines it is {overall}"
-        return f"{text}."
+            amount = missed.format(count(size, "day") if measure == _DELIVERY else percent(size))
+            text += f" One {amount}." if misses == 1 else f" {misses:,.0f} {amount} on average."
+        recent = 1 - recent_misses / weight if weight > 0 else share
+        if abs(recent - share) >= _NOTABLE_CHANGE:
+            text += f" With recent orders counting more, it is {percent(recent)}."
+        if overall[_LINES] > lines:
+            text += f" Over all its {overall[_LINES]:,.0f} lines, {percent(_share_met(overall))}."
+        return text
 
 
-def _premium(sums: Sequence[float]) -> str:
-    premium = sums[Sum.DEVIATION] / max(sums[Sum.WEIGHT], 1e-12)
-    side = "above" if premium > 0 else "below"
-    gap = "level with" if abs(premium) < _AT_PAR else f"{percent(abs(premium))} {side}"
-    return f"{gap} other suppliers of the same material,"
+def thin_record(record: Record, reserve: float) -> str:
+    totals = record[0][_ANY]
+    return (
+        f"Thin record: {count(totals[_LINES], 'line')}, worth {totals[_WEIGHT]:.1f} fresh orders, "
+        f"so {reserve:.1f} points are held back."
+    )
+
+
+def unusual_risk(late: float, usual: float, points: float) -> str:
+    return (
+        f"This order: {percent(late)} risk of delay, against {percent(usual)} at its usual size, "
+        f"lead time and context; {points:+.1f} points on delivery."
+    )
+
+
+def unusual_size(largest: float, unit: str) -> str:
+    amount = f"{largest:,.10g} {unit}".strip()
+    return f"The quantity is above its largest line of such goods so far ({amount})."
+
+
+def _share_met(totals: Totals) -> float:
+    return 1 - totals[_MISSES] / totals[_LINES]
+
+
+def _gap(premium: float) -> str:
+    if abs(premium) < _AT_PAR:
+        return "level with"
+    return f"{percent(abs(premium))} {'above' if premium > 0 else 'below'}"

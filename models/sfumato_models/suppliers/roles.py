@@ -53,7 +53,7 @@ def columns_by_role(header: Header, options: SupplierOptions) -> dict[str, str]:
     """A column that the user gave a role is never recognised for another one."""
     taken = {name_key(column) for column in options.columns.values()}
     free = [column for column in header if name_key(column) not in taken]
-    found = {}
+    found: dict[str, str] = {}
     for role in ROLES:
         if role in options.columns:
             matches = [match_name(options.columns[role], header)]

@@ -117,6 +117,6 @@ def _shares(weights: Weights, has_data: Mask) -> Numbers:
     if not wanted.any():
         scored = [criterion for criterion, known in zip(CRITERIA, has_data, strict=True) if known]
         raise InputError(
-            f"No criterion with a weight has data. There is data for: {', '.join(scored) or 'none'}."
+            f"No weighted criterion has data. There is data for: {', '.join(scored) or 'none'}."
         )
     return np.asarray(wanted / wanted.sum())

@@ -51,7 +51,8 @@ class Sheet:
     def rows_with(self, field: str) -> Mask:
         """The rows whose table has the field, and whose cell, once read, was not unreadable."""
         present = np.array([column is not None for _, column in self._columns(field)], bool)
-        return np.repeat(present, np.diff(self._starts)) & ~self._unreadable.get(field, np.False_)
+        rows = np.repeat(present, np.diff(self._starts))
+        return rows & ~self._unreadable[field] if field in self._unreadable else rows
 
     def labels(self, field: str) -> Labels:
         codes, values = np.zeros(len(self), np.int32), [""]

@@ -44,8 +44,8 @@ class Factor(Strict):
     """An input of the model of lateness: categories, or an amount with its quantiles."""
 
     name: str
-    levels: Names = [""]
-    knots: list[tuple[float, Annotated[float, Field(ge=-1, le=1)]]] = []
+    levels: Names = Field([""])
+    knots: list[tuple[float, Annotated[float, Field(ge=-1, le=1)]]] = Field([])
 
 
 class Rules(Strict):

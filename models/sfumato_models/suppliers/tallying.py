@@ -53,23 +53,17 @@ def tally(
         _Level.of(pair(lines.material.codes[supplied], supplier)),
     ]
     recency = (0.5 ** (judged.age / half_life_days)).clip(min=_LEAST_WEIGHT)
-    weights = (recency * judged.share_of_order)[supplied]
+    weights = recency * judged.share_of_order
     sums = [np.zeros((len(level.keys), len(Measure), len(Sum)), np.float32) for level in levels]
     priors = []
     for measure in Measure:
-        scores, misses, deviations = (
-            column[supplied] for column in _columns(judged, ratings, measure)
-        )
-        known = ~np.isnan(scores)
-        weight, score, miss = weights[known], scores[known], misses[known]
-        is_level = measure == Measure.PRICE_LEVEL
-        deviation = weight * deviations[known] if is_level else miss * np.abs(deviations[known])
-        terms = [weight, weight * score, weight * miss, np.ones(len(miss)), miss, deviation]
+        known, score, terms = _terms(judged, ratings, measure, weights)
+        known = known[supplied]
         cells = [level.cells[known] for level in levels]
         for total, cell in zip(sums, cells, strict=True):
             for index, term in zip(Sum, terms, strict=True):
                 total[:, measure, index] = sum_by(cell, term, len(total))
-        priors.append(_prior(score, weight, cells))
+        priors.append(_prior(score, terms[Sum.WEIGHT], cells))
     unit_of_group = _commonest(lines.unit, lines.group)
     records = Records(
         by_supplier=sums[0],
@@ -84,14 +78,24 @@ def tally(
     return records, priors
 
 
-def _columns(judged: Judged, ratings: Codes, measure: Measure) -> tuple[Numbers, Mask, Numbers]:
-    """Each line's score, whether it is a miss, and its deviation."""
-    if measure < Measure.RATING:
-        return judged.scores[:, measure], judged.misses[:, measure], judged.deviations[:, measure]
-    scores = np.where(ratings == UNRATED, np.nan, ratings / EXCELLENT)
+def _terms(
+    judged: Judged, ratings: Codes, measure: Measure, weights: Numbers
+) -> tuple[Mask, Numbers, list[Numbers]]:
+    """The lines that have the measure, their scores, and what they add to each `Sum`."""
     if measure == Measure.ANY:
         scores = np.where(judged.is_judged, 1, np.nan)
-    return scores, scores < 1, np.zeros(len(scores))
+    elif measure == Measure.RATING:
+        scores = np.where(ratings == UNRATED, np.nan, ratings / EXCELLENT)
+    else:
+        scores = judged.scores[:, measure]
+    known = ~np.isnan(scores) & ~judged.is_pending
+    weight, score = weights[known], scores[known]
+    miss: Numbers = np.zeros(len(score))
+    deviation = miss
+    if measure < Measure.RATING:
+        miss, deviation = judged.misses[known, measure] * 1.0, judged.deviations[known, measure]
+    size = weight * deviation if measure == Measure.PRICE_LEVEL else miss * np.abs(deviation)
+    return known, score, [weight, weight * score, weight * miss, np.ones(len(miss)), miss, size]
 
 
 def _prior(scores: Numbers, weights: Numbers, cells: list[Codes]) -> Prior:

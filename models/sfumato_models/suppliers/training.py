@@ -11,6 +11,7 @@ from sfumato_models.dataset import Dataset
 from sfumato_models.errors import InputError
 from sfumato_models.files import files_in
 from sfumato_models.suppliers.arrays import Codes, Mask, to_date
+from sfumato_models.suppliers.half_life import choose_half_life
 from sfumato_models.suppliers.health_fit import assess
 from sfumato_models.suppliers.judging import Judged, judge
 from sfumato_models.suppliers.lateness_fit import Design, encode
@@ -69,7 +70,10 @@ def train(dataset: Dataset, options: SupplierOptions, context: TrainingContext) 
         raise InputError(_nothing_judged(orders, judged))
     ratings = rate_lines(lines.rating, judged, options)
     _save_lines(folder, lines, judged, ratings.codes)
-    records, priors = tally(lines, judged, ratings.codes, options.half_life_days)
+    half_life = options.half_life_days or choose_half_life(
+        lines, judged, options.weights, orders.today
+    )
+    records, priors = tally(lines, judged, ratings.codes, half_life)
     records.save(folder)
     rules, scores = _rate_suppliers(records, priors, ratings, options)
     reliability = scores.criteria[:, :3][:, scores.has_data[:3]]
@@ -101,7 +105,8 @@ def train(dataset: Dataset, options: SupplierOptions, context: TrainingContext) 
         units=list(lines.unit.values),
     )
     (folder / SPEC).write_text(spec.model_dump_json(), encoding="utf-8")
-    report = _report(orders, judged, ratings, rules, scores) | {"late_probability": lateness.report}
+    report = _report(orders, judged, ratings, rules, scores)
+    report |= {"half_life_days": half_life, "late_probability": lateness.report}
     return Trained(files_in(folder), _metrics(report), report)
 
 
@@ -186,9 +191,7 @@ def _learn_lateness(
     report = {
         "lines": len(examples),
         "late_lines": int(examples.is_late.sum()),
-        "inputs": [
-            f.name for f, used in zip(factors, examples.strengths.any(axis=0), strict=True) if used
-        ],
+        "inputs": [factors[index].name for index in np.flatnonzero(examples.strengths.any(axis=0))],
         "settings": settings._asdict(),
         "validation": validation,
     }
