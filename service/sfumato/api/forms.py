@@ -60,7 +60,7 @@ async def read_multipart(
         raise InputError(f"The multipart body is malformed: {error}") from error
     if parts.is_open:
         raise InputError("The multipart body ends in the middle of a part.")
-    return FormData(parts.items)
+    return FormData([*parts.items])
 
 
 class _Parts:

@@ -35,7 +35,7 @@ class Blobs:
     def put(self, file: InputFile) -> BlobRef:
         """Store a file durably. It is swept unless a row points to it within the grace period."""
         with file.open() as stream:
-            sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+            sha256 = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
         with self._database.write() as session:
             session.execute(sa.delete(Orphan).where(Orphan.sha256 == sha256))
         with storage_errors():

@@ -72,7 +72,8 @@ class Database:
         with self.read() as session:
             if not sa.inspect(session.connection()).has_table("alembic_version"):
                 return None
-            return session.scalar(sa.text("SELECT version_num FROM alembic_version"))
+            versions = sa.table("alembic_version", sa.column("version_num", sa.String))
+            return session.scalar(sa.select(versions.c.version_num))
 
     @contextmanager
     def read(self) -> Iterator[Session]:

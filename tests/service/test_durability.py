@@ -1,0 +1,73 @@
+import os
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+from benchmarks.server import Server, checked, wait_for
+from tests.labelled_photos import photo, photos
+from tests.samples import zip_of
+
+COLOURS = {"colours.zip": zip_of(photos(range(5)))}
+
+
+def freeze_the_job(server):
+    """Its child, held still so that the job is surely running when the server goes."""
+    (child,) = wait_for(psutil.Process(server.process.pid).children)
+    child.suspend()
+    return child
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_all_that_was_acknowledged_outlives_a_stop_and_a_kill(tmp_path):
+    with Server(tmp_path) as server:
+        secret = server.create_key("shop", models=["colours"])
+        token = server.http.get("/oauth/token", auth=("shop", secret)).json()["access_token"]
+        server.upload("colours", COLOURS)
+        options = {"backbone": "resnet-50"}
+        job_id = server.submit("image-classification", "colours", "colours", options, deploy=True)
+
+        freeze_the_job(server)
+        assert server.stop(signal.SIGTERM) == 0
+        orphan = freeze_the_job(server.start())
+        server.stop(signal.SIGKILL)
+        orphan.resume()
+        wait_for(lambda: is_gone(orphan))
+
+        assert server.start().finished(job_id)["status"] == "succeeded"
+        assert server.http.get("/v1/models/colours/versions").json()["total"] == 1
+        with server.client(token) as shop:
+            form = {"files": {"files": photo("blue", 9)}, "data": {"model": "colours"}}
+            answer = checked(shop.post("/v1/images/classify", **form))
+        assert answer["predictions"][0]["results"][0]["label"] == "blue"
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "data"
+    disk.mkdir()
+    mount = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", disk]
+    if subprocess.run(mount, capture_output=True).returncode:
+        pytest.skip("Mounting a small disk needs privileges")
+    yield disk
+    subprocess.run(["umount", disk], check=True)
+
+
+@pytest.mark.external
+@pytest.mark.parametrize("megabytes", [5, 9], ids=["while storing", "while receiving"])
+def test_a_full_disk_gives_a_clear_error_and_leaves_nothing_half_made(small_disk, megabytes):
+    large = zip_of(photos(range(5)) | {"padding.bin": os.urandom(megabytes << 20)})
+    with Server(small_disk.parent) as server:
+        response = server.http.put("/v1/datasets/colours", files={"files": ("a.zip", large)})
+        assert response.status_code == 507
+        assert "disk is full" in response.json()["detail"]
+        assert server.http.get("/v1/datasets").json()["total"] == 0
+        assert list((small_disk / "blobs").iterdir()) == []
+        assert server.upload("colours", COLOURS)["rows"] == 15

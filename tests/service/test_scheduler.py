@@ -1,0 +1,72 @@
+import asyncio
+import threading
+from contextlib import closing
+
+import pytest
+
+from sfumato.errors import OverloadedError
+from sfumato.serving.scheduler import Scheduler
+
+
+class Doubler:
+    """Records its batches, and holds the first until the test has queued the rest."""
+
+    def __init__(self):
+        self.batches = []
+        self.began, self.may_go = threading.Event(), threading.Event()
+
+    def double(self, items):
+        self.began.set()
+        self.may_go.wait()
+        self.batches.append(list(items))
+        if "bad" in items:
+            raise ValueError("bad item")
+        return [2 * item for item in items]
+
+
+def run_calls(*calls, batch_size=1, cancel=None):
+    """Queues the later calls while the first one's first batch runs."""
+    doubler = Doubler()
+
+    async def main(scheduler):
+        tasks = []
+        for items in calls:
+            tasks.append(asyncio.create_task(scheduler.map(doubler.double, items, batch_size)))
+            await asyncio.to_thread(doubler.began.wait)
+        if cancel is not None:
+            tasks[cancel].cancel()
+        doubler.may_go.set()
+        return await asyncio.gather(*tasks, return_exceptions=True)
+
+    with closing(Scheduler(cores=1, max_pending_calls=9)) as scheduler:
+        return asyncio.run(main(scheduler)), doubler.batches
+
+
+def test_a_large_call_does_not_starve_a_small_one():
+    results, batches = run_calls(range(5000), [-1])
+    assert batches.index([-1]) <= 2
+    assert results == [[2 * item for item in range(5000)], [-2]]
+
+
+def test_waiting_calls_share_a_batch_and_each_gets_its_own_rows():
+    results, batches = run_calls([0], [1, 2], [3], [4, 5], batch_size=4)
+    assert batches == [[0], [1, 2, 3, 4], [5]]
+    assert results == [[0], [2, 4], [6], [8, 10]]
+
+
+def test_a_bad_item_fails_only_its_own_call():
+    (_, good, bad), _ = run_calls([0], [1], ["bad"], batch_size=4)
+    assert good == [2]
+    assert isinstance(bad, ValueError)
+
+
+def test_the_work_of_a_cancelled_call_is_dropped():
+    _, batches = run_calls([0], [1, 2], [3], cancel=1)
+    assert batches == [[0], [3]]
+
+
+def test_admission_is_bounded_and_places_are_given_back():
+    with closing(Scheduler(cores=1, max_pending_calls=1)) as scheduler:
+        with scheduler.admit(), pytest.raises(OverloadedError), scheduler.admit():
+            pass
+        assert scheduler.pending_calls == 0
