@@ -137,4 +137,6 @@ def test_lists_are_paged(http):
     whole = http.get("/v1/models").json()
     page = http.get("/v1/models", params={"offset": 1, "limit": 2}).json()
     assert page["total"] == whole["total"]
-    assert [item["name"] for item in page["items"]] == [item["name"] for item in whole["items"][1:3]]
+    assert [item["name"] for item in page["items"]] == [
+        item["name"] for item in whole["items"][1:3]
+    ]

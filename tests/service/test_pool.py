@@ -32,7 +32,9 @@ def add(registry, tmp_path):
         (folder / "ballast").write_bytes(ballast)
         if graph:
             (folder / "model.onnx").write_bytes(graph)
-        return registry.add_version(name, NewVersion("image-backbone", "uploaded", files_in(folder)))
+        return registry.add_version(
+            name, NewVersion("image-backbone", "uploaded", files_in(folder))
+        )
 
     return add
 

@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl
 
 import orjson
 from fastapi import Request, Response, UploadFile
 from starlette.datastructures import FormData
 
-from sfumato.api.forms import BodyLimits, SpooledUpload, read_multipart
+from sfumato.api.forms import BodyLimits, SpooledUpload, read_multipart, read_url_encoded
 from sfumato.errors import SlowClientError
 from sfumato.services import Services
 from sfumato.serving.pool import Served
@@ -21,7 +21,6 @@ from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.archives import is_archive, unpack
 from sfumato_models.inputs.file import InputFile, ReadingRules
 from sfumato_models.inputs.spool import Spool
-from sfumato_models.inputs.text import decode_text
 
 T = TypeVar("T")
 
@@ -30,7 +29,7 @@ class Call(Request):
     """Name it as the type of a route's parameter, and FastAPI passes it at no cost."""
 
     key: Key
-    _multipart: FormData | None = None
+    _fields: FormData | None = None
 
     @property
     def services(self) -> Services:
@@ -69,7 +68,7 @@ class Call(Request):
         content_type = self.headers.get("content-type", "")
         if content_type.lower().startswith("multipart/form-data"):
             chunks = self._chunks(limits.max_mb)
-            self._multipart = await read_multipart(content_type, chunks, spool, limits)
+            self._fields = await read_multipart(content_type, chunks, spool, limits)
             self._body = b""
         else:
             chunks = self._chunks(min(limits.max_mb, limits.max_text_mb))
@@ -96,20 +95,12 @@ class Call(Request):
 
     async def form(self, **_: Any) -> FormData:  # type: ignore[override]
         """The fields of a multipart or URL-encoded body."""
-        if self._multipart is None:
-            self._multipart = self._url_encoded_form()
-        return self._multipart
-
-    def _url_encoded_form(self) -> FormData:
-        if "x-www-form-urlencoded" not in self.headers.get("content-type", "").lower():
-            return FormData()
-        limit = self.services.settings.max_documents
-        if self._body.count(b"&") > limit:
-            raise LimitError(f"There are more fields than the limit of {limit:,}.")
-        pairs = parse_qsl(self._body, keep_blank_values=True)
-        return FormData(
-            [(name.decode("latin-1"), decode_text(value, "A form field")) for name, value in pairs]
-        )
+        if self._fields is None:
+            is_form = "x-www-form-urlencoded" in self.headers.get("content-type", "").lower()
+            body = self._body if is_form else b""
+            read = partial(read_url_encoded, body, self.services.settings.max_documents)
+            self._fields = await self.services.scheduler.finish(len(body) // 1024, read)
+        return self._fields
 
     async def json(self) -> Any:
         return orjson.loads(self._body.removeprefix(b"\xef\xbb\xbf"))

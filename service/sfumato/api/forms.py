@@ -1,8 +1,9 @@
-"""Reads a multipart body with flat memory. Starlette's reader holds up to 1 MB of every file."""
+"""Reads form bodies with flat memory. Starlette's reader holds up to 1 MB of every file."""
 
 import asyncio
 from collections.abc import AsyncIterator
 from typing import NamedTuple
+from urllib.parse import parse_qsl
 
 from fastapi import UploadFile
 from python_multipart.exceptions import FormParserError
@@ -61,6 +62,16 @@ async def read_multipart(
     if parts.is_open:
         raise InputError("The multipart body ends in the middle of a part.")
     return FormData([*parts.items])
+
+
+def read_url_encoded(body: bytes, max_fields: int) -> FormData:
+    if body.count(b"&") > max_fields:
+        raise LimitError(f"There are more fields than the limit of {max_fields:,}.")
+    # Latin-1 carries the bytes through unchanged, for the one text decoder to read.
+    pairs = parse_qsl(body.decode("latin-1"), keep_blank_values=True, encoding="latin-1")
+    return FormData(
+        [(name, decode_text(value.encode("latin-1"), "A form field")) for name, value in pairs]
+    )
 
 
 class _Parts:
