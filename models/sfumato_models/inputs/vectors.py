@@ -1,5 +1,6 @@
 """Reads vectors from JSON one at a time, so that millions of numbers are never Python objects."""
 
+import codecs
 import re
 from array import array
 from collections.abc import Sequence
@@ -43,7 +44,7 @@ class VectorReader:
             raise LimitError(
                 f'Apart from its "vector" lists, the JSON may have {_MAX_OUTLINE_BYTES >> 20} MB.'
             )
-        return b"".join([*pieces, document[position:]])
+        return b"".join([*pieces, document[position:]]).removeprefix(codecs.BOM_UTF8)
 
     def redeem(self, ticket: Sequence[float]) -> Vector:
         if len(ticket) != 1 or not 0 <= ticket[0] < len(self._vectors):

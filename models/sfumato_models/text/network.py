@@ -83,7 +83,8 @@ class TextNetwork:
 
     def _read(self, texts: Sequence[str]) -> Floats:
         """The graph's output for each text, averaged over the text's windows."""
-        check_lengths(texts)
+        for number, text in enumerate(texts, 1):
+            check_length(text, f"Text {number}")
         windows = list(self._windows(texts))
         batches = list(self._batches(windows))
         spread = threads_for_this_call() > 1 and len(batches) >= 2 * available_cores()
@@ -103,7 +104,7 @@ class TextNetwork:
 
     def _token_ids(self, texts: Sequence[str]) -> Iterator[NDArray[np.int32]]:
         for start in range(0, len(texts), _TEXTS_TOKENIZED_AT_ONCE):
-            some = [well_formed(text) for text in texts[start : start + _TEXTS_TOKENIZED_AT_ONCE]]
+            some = [_well_formed(text) for text in texts[start : start + _TEXTS_TOKENIZED_AT_ONCE]]
             for encoding in self._tokenizer.encode_batch_fast(some, add_special_tokens=False):
                 yield np.array(encoding.ids, np.int32)
 
@@ -145,16 +146,13 @@ class TextNetwork:
         return len(answer)
 
 
-def check_lengths(texts: Sequence[str]) -> None:
-    for number, text in enumerate(texts, 1):
-        if len(text) > MAX_CHARACTERS:
-            raise LimitError(
-                f"Text {number} has {len(text):,} characters. The limit is {MAX_CHARACTERS:,}."
-            )
+def check_length(text: str, name: str) -> None:
+    if len(text) > MAX_CHARACTERS:
+        raise LimitError(f"{name} has {len(text):,} characters. The limit is {MAX_CHARACTERS:,}.")
 
 
-def well_formed(text: str) -> str:
-    """JSON can carry half an emoji, which native libraries refuse."""
+def _well_formed(text: str) -> str:
+    """A `str` can hold half an emoji, which the tokenizer refuses."""
     return text.encode(errors="replace").decode()
 
 

@@ -19,9 +19,12 @@ _known: WeakKeyDictionary[TextEncoder, dict[tuple[str, ...], Floats]] = WeakKeyD
 
 
 class ZeroShotClassifier:
+    tensors = None
+
     def __init__(self, encoder: TextEncoder, descriptions: Mapping[str, str]) -> None:
         """`descriptions` says what each label means, or is empty where its name says enough."""
         self.labels: Sequence[str] = list(descriptions)
+        self.provider, self.precision = encoder.provider, encoder.precision
         self._encoder = encoder
         self._meanings = _encode_once(encoder, phrases(descriptions))
 

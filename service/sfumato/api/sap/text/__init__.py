@@ -1,5 +1,9 @@
-"""SAP's text services."""
+"""SAP's text services, and similarity scoring."""
 
-from sfumato.api.guard import guarded_router
+from fastapi import APIRouter
 
-router = guarded_router("infer", tags=["SAP: texts"])
+from sfumato.api.sap.text import documents, language, similarity
+
+router = APIRouter(tags=["SAP: texts"])
+for service in (documents, similarity, language):
+    router.include_router(service.router)

@@ -1,0 +1,126 @@
+"""The text calls, for every dialect."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from sfumato.serving.images import Outcome
+from sfumato.serving.images import _encode as as_json
+from sfumato.serving.scheduler import Scheduler
+from sfumato_models.errors import InputError, LimitError
+from sfumato_models.inputs.documents import read_document
+from sfumato_models.inputs.file import InputFile
+from sfumato_models.labels import ScoredLabel, best_labels
+from sfumato_models.runtime.tensors import Floats
+from sfumato_models.text.encoder import TextEncoder
+from sfumato_models.text.language import Language, detect_language
+from sfumato_models.text.network import MAX_CHARACTERS, check_length
+from sfumato_models.text.protocols import LabelsTexts
+from sfumato_models.text.zero_shot import ZeroShotClassifier, phrases
+
+DEFAULT_TEXT_MODEL = "minilm-en"
+MULTILINGUAL_TEXT_MODEL = "minilm-multilingual"
+
+MAX_TEXTS = 20_000
+MAX_CALL_CHARACTERS = 10_000_000
+MAX_RESULTS = 5_000_000
+
+_CHARACTERS_A_TURN = 4_000
+_LONG_TEXT_CHARACTERS = 20_000
+_MAX_BYTES_A_CHARACTER = 4
+_SURE_OF_LANGUAGE = 0.5
+
+
+async def encode_texts(
+    scheduler: Scheduler, model: TextEncoder, texts: Sequence[str]
+) -> list[Outcome]:
+    vectors = await _in_turns(scheduler, model.encode, texts)
+    return await as_json(scheduler, vectors, lambda vector: vector)
+
+
+async def encode_documents(
+    scheduler: Scheduler, model: TextEncoder, files: Sequence[InputFile]
+) -> list[Outcome]:
+    texts = await read_documents(files)
+    readable = [text for text in texts if isinstance(text, str)]
+    vectors = iter(await encode_texts(scheduler, model, readable))
+    return [next(vectors) if isinstance(text, str) else text for text in texts]
+
+
+async def classify_texts(
+    scheduler: Scheduler,
+    model: LabelsTexts,
+    texts: Sequence[str],
+    top_k: int,
+    present: Callable[[ScoredLabel], Any] = lambda result: result,
+) -> list[Outcome]:
+    """The best labels of each text, each as `present` words it."""
+    if len(texts) * min(top_k, len(model.labels)) > MAX_RESULTS:
+        raise LimitError(f"The answer would pass {MAX_RESULTS:,} labels. Send fewer texts.")
+
+    def best(scores: Floats) -> list[Any]:
+        return [present(result) for result in best_labels(model.labels, scores, top_k)]
+
+    return await as_json(scheduler, await _in_turns(scheduler, model.classify_texts, texts), best)
+
+
+async def encoder_for_labels(scheduler: Scheduler, descriptions: Mapping[str, str]) -> str:
+    """The labels choose the encoder, since the texts of a call must not affect each other."""
+    language = await scheduler.run(detect_language, " ".join(phrases(descriptions)))
+    is_foreign = language.code != "en" and language.confidence >= _SURE_OF_LANGUAGE
+    return MULTILINGUAL_TEXT_MODEL if is_foreign else DEFAULT_TEXT_MODEL
+
+
+async def with_labels(encoder: TextEncoder, descriptions: Mapping[str, str]) -> LabelsTexts:
+    return await asyncio.to_thread(ZeroShotClassifier, encoder, descriptions)
+
+
+async def detect_languages(
+    scheduler: Scheduler, texts: Sequence[str], among: Sequence[str] | None = None
+) -> list[Language]:
+    return await _in_turns(
+        scheduler, lambda some: [detect_language(text, among) for text in some], texts
+    )
+
+
+async def read_documents(files: Sequence[InputFile]) -> list[str | InputError]:
+    """Each file's text, or why it has none."""
+    _check_call(len(files), sum(file.size for file in files) // _MAX_BYTES_A_CHARACTER)
+    return await asyncio.to_thread(lambda: [_read(file) for file in files])
+
+
+def _read(file: InputFile) -> str | InputError:
+    try:
+        text = read_document(file)
+        check_length(text, file.name)
+    except InputError as error:
+        return error
+    return text
+
+
+async def _in_turns(
+    scheduler: Scheduler, work: Callable[[Sequence[str]], Any], texts: Sequence[str]
+) -> list[Any]:
+    """One result a text, in turns short enough that other calls hardly wait."""
+    lengths = [len(text) for text in texts]
+    _check_call(len(texts), sum(lengths))
+    for number, text in enumerate(texts, 1):
+        check_length(text, f"Text {number}")
+    # Texts of like length share a batch with the least padding.
+    order = sorted(range(len(texts)), key=lengths.__getitem__)
+    short = [index for index in order if lengths[index] <= _LONG_TEXT_CHARACTERS]
+    mean_length = 1 + sum(lengths[index] for index in short) // max(1, len(short))
+    turn = max(1, min(_CHARACTERS_A_TURN // mean_length, TextEncoder.batch_size))
+    results = await scheduler.map(work, [texts[index] for index in short], turn)
+    for index in order[len(short) :]:
+        results.extend(await scheduler.run_long(work, [texts[index]]))
+    by_index = dict(zip(order, results, strict=True))
+    return [by_index[index] for index in range(len(texts))]
+
+
+def _check_call(n_texts: int, n_characters: int) -> None:
+    if n_texts > MAX_TEXTS or n_characters > MAX_CALL_CHARACTERS:
+        raise LimitError(
+            f"A call takes up to {MAX_TEXTS:,} texts, with {MAX_CALL_CHARACTERS:,} characters in "
+            f"all and {MAX_CHARACTERS:,} in each."
+        )
