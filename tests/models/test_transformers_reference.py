@@ -1,5 +1,10 @@
 """The float graphs against `transformers`, on the same input."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -18,42 +23,33 @@ def ours(name, pretrained):
     return load_model(CATALOG[name].task, pretrained(name, 1), "cpu")
 
 
-def theirs(name, kind):
-    import transformers
+@pytest.fixture
+def theirs(tmp_path):
+    def run(function, name, inputs):
+        entry, paths = CATALOG[name], (tmp_path / "input.npy", tmp_path / "output.npy")
+        np.save(paths[0], inputs)
+        python = os.environ.get("REFERENCE_PYTHON", sys.executable)
+        script = Path(__file__).with_name("run_transformers.py")
+        subprocess.check_call([python, script, function, entry.repository, entry.revision, *paths])
+        return np.load(paths[1])
 
-    entry = CATALOG[name]
-    loaded = getattr(transformers, kind).from_pretrained(entry.repository, revision=entry.revision)
-    return loaded if kind == "AutoTokenizer" else loaded.requires_grad_(False)
-
-
-def tokens(name):
-    return theirs(name, "AutoTokenizer")(TEXTS, padding=True, return_tensors="pt")
+    return run
 
 
 @pytest.mark.parametrize("name", ["minilm-en", "minilm-multilingual"])
-def test_text_vectors(name, pretrained):
-    batch = tokens(name)
-    states = theirs(name, "AutoModel")(**batch).last_hidden_state
-    total = (states * batch["attention_mask"][..., None]).sum(1)
-    expected = total / total.norm(dim=1, keepdim=True)
-    np.testing.assert_allclose(ours(name, pretrained).encode(TEXTS), expected.numpy(), atol=3e-4)
+def test_text_vectors(name, pretrained, theirs):
+    found = ours(name, pretrained).encode(TEXTS)
+    np.testing.assert_allclose(found, theirs("text_vectors", name, TEXTS), atol=3e-4)
 
 
-def test_sentiment(pretrained):
-    model = theirs("sentiment-en", "AutoModelForSequenceClassification")
-    expected = model(**tokens("sentiment-en")).logits.softmax(1).numpy()
+def test_sentiment(pretrained, theirs):
     found = ours("sentiment-en", pretrained).classify_texts(TEXTS)
-    np.testing.assert_allclose(found, expected, atol=1e-3)
+    np.testing.assert_allclose(found, theirs("text_classes", "sentiment-en", TEXTS), atol=1e-3)
 
 
-def test_image_vectors(pretrained):
-    import torch
-
+def test_image_vectors(pretrained, theirs):
     backbone = ours("dinov2-small", pretrained)
     files = [InputFile.from_bytes("photo", data) for data in (FLOWER, TEMPLE)]
     pixels = np.stack([read_image(file, backbone.preprocessing) for file in files])
-    normalised = (pixels / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
-    batch = torch.tensor(normalised, dtype=torch.float32).permute(0, 3, 1, 2)
-    states = theirs("dinov2-small", "AutoModel")(batch).last_hidden_state
-    expected = torch.cat([states[:, 0], states[:, 1:].mean(1)], dim=1)
-    np.testing.assert_allclose(backbone.vectors(pixels), expected.numpy(), atol=1e-3)
+    expected = theirs("image_vectors", "dinov2-small", pixels)
+    np.testing.assert_allclose(backbone.vectors(pixels), expected, atol=1e-3)

@@ -139,6 +139,7 @@ def test_a_wrong_file_gets_saps_message(client):
 
 
 def test_a_service_that_we_do_not_serve_says_so(client):
-    error = client("FaceDetection", "faceDetection", "temple.jpg")["error"]
+    path = "/ml/api/v2alpha1/image/face-detection"
+    error = client("FaceDetection", "faceDetection", "temple.jpg", path=path)["error"]
     assert error["code"] == "404"
     assert "URL does not exist" in error["message"]

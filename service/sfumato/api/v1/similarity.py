@@ -10,7 +10,7 @@ from sfumato.api.guard import guarded_router
 from sfumato.api.v1.common import Answer, Strict
 from sfumato.serving.similarity import DEFAULT_MATCHES, NamedVector, VectorDocument, score
 
-router = guarded_router("infer", tags=["Similarity"])
+router = guarded_router("infer", body="vectors", tags=["Similarity"])
 
 Vectors = list[Annotated[NamedVector, WithJsonSchema(NamedVector.model_json_schema())]]
 

@@ -18,7 +18,7 @@ from sfumato_models.inputs.file import InputFile
 from sfumato_models.inputs.vectors import VectorReader
 from sfumato_models.similarity import Item
 
-router = guarded_router("infer")
+router = guarded_router("infer", body="vectors")
 
 Files = Annotated[
     list[UploadFile],
