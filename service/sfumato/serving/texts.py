@@ -34,7 +34,7 @@ _SURE_OF_LANGUAGE = 0.5
 async def encode_texts(
     scheduler: Scheduler, model: TextEncoder, texts: Sequence[str]
 ) -> list[Outcome]:
-    vectors = await _in_turns(scheduler, model.encode, texts)
+    vectors = await in_turns(scheduler, model.encode, texts)
     return await as_json(scheduler, vectors, lambda vector: vector)
 
 
@@ -61,7 +61,7 @@ async def classify_texts(
     def best(scores: Floats) -> list[Any]:
         return [present(result) for result in best_labels(model.labels, scores, top_k)]
 
-    return await as_json(scheduler, await _in_turns(scheduler, model.classify_texts, texts), best)
+    return await as_json(scheduler, await in_turns(scheduler, model.classify_texts, texts), best)
 
 
 async def encoder_for_labels(scheduler: Scheduler, descriptions: Mapping[str, str]) -> str:
@@ -78,7 +78,7 @@ async def with_labels(encoder: TextEncoder, descriptions: Mapping[str, str]) -> 
 async def detect_languages(
     scheduler: Scheduler, texts: Sequence[str], among: Sequence[str] | None = None
 ) -> list[Language]:
-    return await _in_turns(
+    return await in_turns(
         scheduler, lambda some: [detect_language(text, among) for text in some], texts
     )
 
@@ -98,7 +98,7 @@ def _read(file: InputFile) -> str | InputError:
     return text
 
 
-async def _in_turns(
+async def in_turns(
     scheduler: Scheduler, work: Callable[[Sequence[str]], Any], texts: Sequence[str]
 ) -> list[Any]:
     """One result a text, in turns short enough that other calls hardly wait."""
