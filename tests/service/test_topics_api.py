@@ -82,6 +82,13 @@ def test_a_refusal_says_why(http, form, status, reason):
     assert reason in response.json()["detail"]
 
 
+def test_a_huge_document_is_refused_unread(http):
+    archive = zip_of(THREE_DOCUMENTS | {"huge.txt": "a " * (3 << 20)})
+    response = http.post(NATIVE, files=parts({"docs.zip": archive}))
+    assert response.status_code == 413
+    assert "'huge.txt' is larger than the limit of 5 MB" in response.json()["detail"]
+
+
 @pytest.mark.parametrize(
     ("path", "key"),
     [

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from sfumato_models.topics.limits import MAX_DISTINCT_WORDS, too_many_words
+
 Places = NDArray[np.intp]
 
 _SPACE = ord(" ")
@@ -34,6 +36,8 @@ def count_pieces(texts: Iterable[str]) -> tuple[list[bytes], csr_array]:
         spans = zip(starts[firsts].tolist(), ends[firsts].tolist(), strict=True)
         numbered = np.empty(len(twins), np.int32)
         numbered[firsts] = [numbers[joined[start:end]] for start, end in spans]
+        if len(numbers) > MAX_DISTINCT_WORDS:
+            raise too_many_words()
         columns.append(numbered[twins])
         text_ends = np.cumsum([len(text) + 1 for text in block])
         row_lengths.append(np.diff(np.searchsorted(starts, text_ends), prepend=0))

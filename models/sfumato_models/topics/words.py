@@ -2,13 +2,16 @@
 
 import re
 import unicodedata
+from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import count, pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from sfumato_models.topics.limits import MAX_DISTINCT_WORDS, too_many_words
 from sfumato_models.topics.pieces import count_pieces
 
 _MAX_WORD_LENGTH = 40
@@ -31,13 +34,16 @@ class WordCounts:
 
 def count_words(texts: Iterable[str]) -> WordCounts:
     pieces, piece_counts = count_pieces(_LINK.sub(" ", text) for text in texts)
-    words_in_pieces = [_words_in(piece) for piece in pieces]
-    numbers: dict[str, int] = {}
-    words = chain.from_iterable(words_in_pieces)
-    columns = np.array([numbers.setdefault(word, len(numbers)) for word in words], np.int32)
-    row_ends = np.cumsum([0, *map(len, words_in_pieces)], dtype=np.int32)
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    columns, row_ends = array("I"), array("I", [0])
+    for piece in pieces:
+        columns.extend(map(numbers.__getitem__, _words_in(piece)))
+        row_ends.append(len(columns))
+        if len(numbers) > MAX_DISTINCT_WORDS:
+            raise too_many_words()
     ones = np.ones(len(columns), np.float32)
-    spelling = csr_array((ones, columns, row_ends), shape=(len(pieces), len(numbers)))
+    structure = (np.frombuffer(columns, np.int32), np.frombuffer(row_ends, np.int32))
+    spelling = csr_array((ones, *structure), shape=(len(pieces), len(numbers)))
     return WordCounts(list(numbers), piece_counts @ spelling)
 
 

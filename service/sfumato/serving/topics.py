@@ -1,5 +1,6 @@
 """Topic detection as both dialects call it."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.documents import read_document
 from sfumato_models.inputs.file import InputFile
 from sfumato_models.text.encoder import TextEncoder
-from sfumato_models.topics.limits import MAX_TERMS, check_topic_count
+from sfumato_models.topics.limits import MAX_TERMS, check_sizes, check_topic_count
 
 if TYPE_CHECKING:
     from sfumato_models.topics.detection import Detection
@@ -18,8 +19,14 @@ if TYPE_CHECKING:
 _MAX_ANSWER_VALUES = 10_000_000
 
 
-def read_documents(files: Sequence[InputFile]) -> list[str | InputError]:
-    return [_text_or_error(file) for file in files]
+async def read_collection(
+    files: Sequence[InputFile], texts: Sequence[str]
+) -> tuple[list[str], list[str | InputError]]:
+    """Each document's name, and its text or why it has none. A text is named by its position."""
+    names = [file.name for file in files] + list(map(str, range(len(texts))))
+    check_sizes(names, [file.size for file in files] + list(map(len, texts)))
+    read = await asyncio.to_thread(lambda: [_text_or_error(file) for file in files])
+    return names, [*read, *texts]
 
 
 def count_with_content(texts: Sequence[str]) -> int:

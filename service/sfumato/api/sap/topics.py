@@ -1,7 +1,7 @@
 """SAP's topic detection. Its clients compare the texts of these errors exactly."""
 
-import asyncio
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import File, Form, Response, UploadFile
@@ -13,10 +13,14 @@ from sfumato.api.guard import guarded_router
 from sfumato.api.sap.envelopes import envelope
 from sfumato.api.sap.requests import Options, named_model, parse_options, post_on
 from sfumato.errors import explain_invalid
-from sfumato.serving.topics import check_answer_size, count_with_content, find_topics
+from sfumato.serving.topics import (
+    check_answer_size,
+    count_with_content,
+    find_topics,
+    read_collection,
+)
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.archives import is_archive
-from sfumato_models.inputs.documents import read_document
 from sfumato_models.text.encoder import TextEncoder
 from sfumato_models.topics.limits import MAX_KEYWORDS, MAX_TERMS
 
@@ -53,10 +57,12 @@ async def detect(
     chosen = _validated(sent)
     reference = await named_model(call, sent)
     encoder = None if reference is None else (await call.model(reference, TextEncoder)).model
-    names, documents = await _read(call, files)
-    names += map(str, range(len(texts)))
-    documents += texts
-    _check_counts(call, files, documents, chosen.num_topics)
+    rules = call.services.settings.document_rules
+    async with call.unpacked(files, rules) if files else nullcontext([]) as members:
+        names, read = await read_collection(members, texts)
+    documents = _all_readable(read)
+    sent_archive = any(map(is_archive, call.inputs(files, rules)))
+    _check_counts(documents, chosen.num_topics, sent_archive)
     detection = await find_topics(
         call.services.scheduler,
         documents,
@@ -81,19 +87,15 @@ def _validated(options: dict[str, Any]) -> _TopicOptions:
         raise InputError(explain_invalid(error.errors(), under="options")) from error
 
 
-async def _read(call: Call, uploads: Sequence[UploadFile]) -> tuple[list[str], list[str]]:
-    if not uploads:
-        return [], []
-    async with call.unpacked(uploads, call.services.settings.document_rules) as files:
-        documents = await asyncio.to_thread(lambda: [read_document(file) for file in files])
-        return [file.name for file in files], documents
+def _all_readable(documents: Sequence[str | InputError]) -> list[str]:
+    for document in documents:
+        if isinstance(document, InputError):
+            raise document
+    return list(map(str, documents))
 
 
-def _check_counts(
-    call: Call, uploads: Sequence[UploadFile], documents: Sequence[str], topics: int | None
-) -> None:
-    sent = call.inputs(uploads, call.services.settings.document_rules)
-    if len(documents) < 2 and not any(map(is_archive, sent)):
+def _check_counts(documents: Sequence[str], topics: int | None, sent_archive: bool) -> None:
+    if len(documents) < 2 and not sent_archive:
         raise InputError("This service requires at least 2 files or 1 archive")
     if (count := count_with_content(documents)) < 2:
         raise InputError(

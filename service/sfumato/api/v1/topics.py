@@ -1,7 +1,7 @@
 """Topic detection."""
 
-import asyncio
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import File, Form, Response, UploadFile
@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from sfumato.api.call import Call, JsonResponse
 from sfumato.api.guard import guarded_router
 from sfumato.api.v1.common import Answer, Unreadable
-from sfumato.serving.topics import count_with_content, find_topics, read_documents
+from sfumato.serving.topics import count_with_content, find_topics, read_collection
 from sfumato_models.errors import InputError
 from sfumato_models.text.encoder import TextEncoder
 from sfumato_models.topics.limits import MAX_KEYWORDS
@@ -61,9 +61,9 @@ async def detect(
     ] = None,
 ) -> Response:
     served = await call.model(model, TextEncoder) if model else None
-    names, documents = await _read(call, files)
-    names += map(str, range(len(texts)))
-    documents += texts
+    rules = call.services.settings.document_rules
+    async with call.unpacked(files, rules) if files else nullcontext([]) as members:
+        names, documents = await read_collection(members, texts)
     detection = await find_topics(
         call.services.scheduler,
         _readable(documents),
@@ -78,15 +78,6 @@ async def detect(
         return JsonResponse(method | {"predictions": predictions} | _overview(detection))
 
     return await call.services.scheduler.finish(len(names), answer)
-
-
-async def _read(
-    call: Call, uploads: Sequence[UploadFile]
-) -> tuple[list[str], list[str | InputError]]:
-    if not uploads:
-        return [], []
-    async with call.unpacked(uploads, call.services.settings.document_rules) as files:
-        return [file.name for file in files], await asyncio.to_thread(read_documents, files)
 
 
 def _readable(documents: Sequence[str | InputError]) -> list[str]:
