@@ -112,6 +112,10 @@ def test_a_mixed_collection_loses_the_stop_words_of_each_language() -> None:
     assert not {"der", "die", "und", "the", "and", "with"} & set(found)
 
 
+def test_a_few_words_of_no_clear_language_are_all_kept() -> None:
+    assert keywords(detect_topics(["soup", "car"])) == ["soup", "car"]
+
+
 def test_everyday_subjects_are_not_stop_words() -> None:
     texts = ["The bill for my order is wrong", "The computer system has a problem"]
     assert {"bill", "order", "computer", "system"} <= set(keywords(detect_topics(texts, 2)))

@@ -59,7 +59,9 @@ def test_twenty_thousand_documents_fit_in_one_call(http):
 
 def test_an_encoder_groups_by_meaning(http):
     texts = ["my puppy barks", "the car needs fuel", "a dog is howling", "trucks burn diesel"]
-    answer = http.post(NATIVE, data={"texts": texts, "num_topics": 2, "model": "minilm-en"}).json()
+    form = {"texts": [*texts, ""], "num_topics": 2, "model": "minilm-en"}
+    answer = http.post(NATIVE, data=form).json()
+    assert answer["predictions"].pop()["topics"] == []
     puppy, car, dog, truck = (item["topics"][0]["id"] for item in answer["predictions"])
     assert puppy == dog != car == truck
     assert answer["model"] == "minilm-en"

@@ -33,8 +33,12 @@ def languages_of(texts: Sequence[str]) -> list[str]:
     common = [code for code, count in clear.most_common() if count >= _MIN_SHARE * len(excerpts)]
     if clear.total() > len(excerpts) / 2 and common:
         return common
-    # Texts too short to tell one by one are clear enough together.
-    return list(dict.fromkeys([detect_language(" ".join(excerpts)).code, *common]))
+    # Texts too short to tell one by one are mostly clear together. If not, a guess would do harm:
+    # "car" is a stop word in French.
+    together = detect_language(" ".join(excerpts))
+    if together.confidence >= _MIN_CONFIDENCE:
+        return list(dict.fromkeys([together.code, *common]))
+    return common or ["en"]
 
 
 def stems_of(words: Sequence[str], languages: Sequence[str]) -> list[str | None]:

@@ -15,6 +15,7 @@ from sfumato_models.topics.limits import MAX_DISTINCT_WORDS, too_many_words
 from sfumato_models.topics.pieces import count_pieces
 
 _MAX_WORD_LENGTH = 40
+_SLICE_LENGTH = 256
 _LINK = re.compile(r"https?://[!-~]+")
 # Thai, Lao, Burmese, Khmer, kana and Han put no spaces between words.
 _UNSPACED = "\u0e01-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
@@ -50,9 +51,15 @@ def count_words(texts: Iterable[str]) -> WordCounts:
 def _words_in(piece: bytes) -> Sequence[str]:
     if piece.isalpha() and 1 < len(piece) <= _MAX_WORD_LENGTH:
         return (piece.decode(),)
-    text = unicodedata.normalize("NFKC", piece.decode()).lower().translate(_SPELLING)
+    text = _normalised(piece.decode()).lower().translate(_SPELLING)
     words = _WORD.findall(_UNSPACED_RUN.sub(_character_pairs, text))
     return [word for word in words if 1 < len(word) <= _MAX_WORD_LENGTH and not word[0].isdigit()]
+
+
+def _normalised(text: str) -> str:
+    """In slices, since sorting a pile of accents takes quadratic time."""
+    starts = range(0, len(text), _SLICE_LENGTH)
+    return "".join([unicodedata.normalize("NFKC", text[at : at + _SLICE_LENGTH]) for at in starts])
 
 
 def _character_pairs(run: re.Match[str]) -> str:

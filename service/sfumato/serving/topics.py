@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sfumato.serving.scheduler import Scheduler
+from sfumato.serving.texts import in_turns
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.documents import read_document
 from sfumato_models.inputs.file import InputFile
+from sfumato_models.runtime.tensors import Floats
 from sfumato_models.text.encoder import TextEncoder
 from sfumato_models.topics.limits import MAX_TERMS, check_sizes, check_topic_count
 
@@ -30,7 +32,7 @@ async def read_collection(
 
 
 def count_with_content(texts: Sequence[str]) -> int:
-    return sum(1 for text in texts if text and not text.isspace())
+    return sum(1 for text in texts if text.strip())
 
 
 def check_answer_size(values: int, remedy: str) -> None:
@@ -50,17 +52,22 @@ async def find_topics(
     max_terms: int = MAX_TERMS,
 ) -> "Detection":
     check_topic_count(count, len(texts))  # before minutes of encoding
-    vectors = await scheduler.map(encoder.encode, texts, encoder.batch_size) if encoder else None
+    vectors = await _vectors(scheduler, encoder, texts) if encoder else None
 
     def detect() -> "Detection":
         from sfumato_models.topics.detection import detect_topics
 
-        stacked = None if vectors is None else np.stack(vectors)
         return detect_topics(
-            texts, count, vectors=stacked, keyword_count=keyword_count, max_terms=max_terms
+            texts, count, vectors=vectors, keyword_count=keyword_count, max_terms=max_terms
         )
 
     return await scheduler.run_long(detect)
+
+
+async def _vectors(scheduler: Scheduler, encoder: TextEncoder, texts: Sequence[str]) -> Floats:
+    vectors = np.stack(await in_turns(scheduler, encoder.encode, texts))
+    vectors[[not text.strip() for text in texts]] = 0  # an empty text has no topic
+    return vectors
 
 
 def _text_or_error(file: InputFile) -> str | InputError:

@@ -84,9 +84,7 @@ def _readable(documents: Sequence[str | InputError]) -> list[str]:
     texts = [document for document in documents if isinstance(document, str)]
     if (count := count_with_content(texts)) < 2:
         reasons = [str(document) for document in documents if not isinstance(document, str)]
-        advice = (
-            " ".join(reasons[:5]) or "Send each as one of `files` or `texts`, or in an archive."
-        )
+        advice = " ".join(reasons[:5]) or "Send them as the form fields `files` or `texts`."
         raise InputError(f"Topics need at least 2 documents with text, not {count}. {advice}")
     return texts
 
