@@ -129,7 +129,7 @@ def test_parquet_types_become_what_a_csv_would_hold():
 
 def test_parquet_that_unpacks_past_the_limit_is_refused():
     data = parquet_of(text=["x" * 1000] * 1000)
-    with pytest.raises(LimitError, match="unpacks to more than"):
+    with pytest.raises(LimitError, match="unpack to more than"):
         table_of(data, "a.parquet", rules=ReadingRules(max_unpacked_bytes=100_000))
 
 

@@ -211,6 +211,13 @@ def test_an_encoding_can_be_named():
         table_of(CLEAN, encoding="zip")
 
 
+def test_the_limit_holds_for_all_files_together():
+    part = upload(CLEAN, rules=ReadingRules(max_unpacked_bytes=200))
+    assert len(read_table([part] * 2)) == 6
+    with pytest.raises(LimitError, match=r"With a\.csv, the tables"):
+        read_table([part] * 3)
+
+
 def test_sparse_rows_count_against_the_limit():
     with pytest.raises(LimitError, match="more cells than the limit of 125"):
         table_of(

@@ -27,10 +27,7 @@ def read_tables(dataset: Dataset) -> list[Table]:
     """Files with the same columns, in any order or letter case, are one table."""
     sheets: dict[frozenset[str], list[Sheet]] = defaultdict(list)
     skipped: dict[frozenset[str], list[Skipped]] = defaultdict(list)
-    for source in _sources(dataset):
-        found = [sheet for sheet in _READERS[table_format(source.file)](source) if sheet.columns]
-        if not found:
-            raise InputError(f"{source.name} is empty.")
+    for source, found in _read_files(dataset):
         keys = [frozenset(map(name_key, sheet.columns)) for sheet in found]
         skipped[keys[0]] += source.skipped
         for key, sheet in zip(keys, found, strict=True):
@@ -50,11 +47,18 @@ def read_table(dataset: Dataset) -> Table:
     return tables[0]
 
 
-def _sources(dataset: Dataset) -> Iterator[Source]:
+def _read_files(dataset: Dataset) -> Iterator[tuple[Source, list[Sheet]]]:
+    size = 0
     for upload in dataset:
         with unpack([upload.file]) as unpacked:
             for file in filter(is_table, unpacked.files):
-                yield Source(file.name, file, upload.table_options)
+                source = Source(file.name, file, upload.table_options, size)
+                source.check_bytes(file.size)
+                sheets = [sheet for sheet in _READERS[table_format(file)](source) if sheet.columns]
+                if not sheets:
+                    raise InputError(f"{file.name} is empty.")
+                size += max(file.size, sum(sheet.size for sheet in sheets))
+                yield source, sheets
 
 
 def _difference(first: Table, second: Table) -> str:

@@ -19,6 +19,9 @@ from sfumato_models.inputs.tables.extra_rows import extra_rows
 T = TypeVar("T")
 
 MAX_COLUMNS = 2_000
+MAX_LINES = 20_000_000
+MAX_BYTES = 1 << 30
+"""For all tables of a dataset. Unlike images, they are held in memory whole."""
 _BYTES_A_CELL = 8
 _BATCH_ROWS = 2_048
 
@@ -30,6 +33,8 @@ class Source:
     name: str
     file: InputFile
     options: TableOptions
+    bytes_before: int = 0
+    """What the dataset's earlier files take of the limit."""
     unit: str = "line"
     skipped: list[Skipped] = field(default_factory=list)
 
@@ -40,20 +45,31 @@ class Source:
         self.skipped.append(Skipped(self.at(line), reason))
 
     @property
+    def max_bytes(self) -> int:
+        return min(MAX_BYTES, self.file.rules.max_unpacked_bytes)
+
+    @property
     def max_cells(self) -> int:
-        return self.file.rules.max_unpacked_bytes // _BYTES_A_CELL
+        return (self.max_bytes - self.bytes_before) // _BYTES_A_CELL
 
     def check_bytes(self, unpacked_bytes: int) -> None:
-        limit = self.file.rules.max_unpacked_bytes
-        if unpacked_bytes > limit:
-            raise LimitError(f"{self.name} unpacks to more than the limit of {limit >> 20:,} MB.")
+        if self.bytes_before + unpacked_bytes > self.max_bytes:
+            raise LimitError(
+                f"With {self.name}, the tables unpack to more than the limit of "
+                f"{self.max_bytes >> 20:,} MB."
+            )
 
     def check_size(self, rows: int, columns: int) -> None:
         """Empty cells cost a file next to nothing, so its size does not bound the table's."""
         if columns > MAX_COLUMNS:
             raise LimitError(f"{self.name} has more columns than the limit of {MAX_COLUMNS:,}.")
+        if rows > MAX_LINES:
+            raise LimitError(f"{self.name} has more {self.unit}s than the limit of {MAX_LINES:,}.")
         if rows * columns > self.max_cells:
-            raise LimitError(f"{self.name} has more cells than the limit of {self.max_cells:,}.")
+            raise LimitError(
+                f"With {self.name}, the tables have more cells than the limit of "
+                f"{self.max_bytes // _BYTES_A_CELL:,}."
+            )
 
 
 @dataclass(frozen=True)
@@ -65,6 +81,12 @@ class Sheet:
     """The decimal mark that the format makes likely."""
     possible_spellings: dict[str, list[list[str]]] = field(default_factory=dict)
     """For each kind of value, those of each column. Filled in when first needed."""
+
+    @property
+    def size(self) -> int:
+        """In bytes, as the limit counts them."""
+        text = sum(cells.values.nbytes for cells in self.columns.values())
+        return max(text, len(self.lines) * len(self.columns) * _BYTES_A_CELL)
 
 
 def make_sheet(

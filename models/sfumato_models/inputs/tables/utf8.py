@@ -7,7 +7,9 @@ from sfumato_models.inputs.tables.sheet import Source
 def read_utf8(source: Source) -> bytes:
     """UTF-8 without a byte order mark, with `\\n` at the end of each line."""
     data = _decode(source).encode(errors="replace").removeprefix(b"\xef\xbb\xbf")
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removesuffix(b"\x1a")
+    data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n").removesuffix(b"\x1a")
+    source.check_size(data.count(b"\n"), 0)
+    return data
 
 
 def _decode(source: Source) -> str:

@@ -25,7 +25,7 @@ def check_xlsx_size(source: Source) -> None:
                     cells += _spanned_cells(content)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise UnsupportedFileError(f"{source.name} is cut or damaged.") from error
-    limit = source.file.rules.max_unpacked_bytes // _BYTES_A_CELL
+    limit = source.max_bytes // _BYTES_A_CELL
     if cells > limit:
         raise LimitError(
             f"The sheets of {source.name} span more cells than the limit of {limit:,}. Delete "
