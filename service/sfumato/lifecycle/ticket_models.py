@@ -203,7 +203,7 @@ class TicketModels:
         dataset = dataset if dataset and "sti" in dataset.annotations else None
         version = versions().get(model_id)
         holder = dataset or version or job
-        blueprint = holder and Blueprint.of(holder.annotations)
+        blueprint = Blueprint.of(holder.annotations) if holder else None
         if blueprint is None:
             return None
         default = version and self._registry.model(version.model).default_version

@@ -79,10 +79,8 @@ async def cluster(call: Call, request: ClusterRequest | None = None) -> Response
     request, scheduler = request or ClusterRequest(), call.services.scheduler
     if request.clustering or request.mapping:
         return await scheduler.run_long(_cluster_new_tickets, request, call.services.settings)
-    business_object = request.business_object or (
-        request.scenario and request.scenario.business_object
-    )
-    names = active_models(call, "clustering", business_object)
+    in_scenario = request.scenario.business_object if request.scenario else None
+    names = active_models(call, "clustering", request.business_object or in_scenario)
     if (language := request.language) is not None:
         if language not in names:
             raise NotFoundError(

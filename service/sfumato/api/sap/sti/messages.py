@@ -24,8 +24,7 @@ from sfumato.api.sap.sti.message_shapes import (
 from sfumato.api.sap.sti.shapes import BAD_INPUT, OK
 from sfumato.lifecycle.ticket_scenarios import Blueprint, ModelType
 from sfumato.serving.pool import Served
-from sfumato.serving.texts import _in_turns as in_turns
-from sfumato.serving.texts import detect_languages
+from sfumato.serving.texts import detect_languages, in_turns
 from sfumato.storage.tables import Json
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.column_names import find_name, match_name, name_key
