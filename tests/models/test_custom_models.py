@@ -201,6 +201,8 @@ WHEN_LARGE = "k = Constant<value = float {1000}>() over = Greater(t, k) y = Wher
         f"i = ArgMin<axis = 1, keepdims = 0>(x) z = Sub(i, i) t = Gather(x, z) {WHEN_LARGE}",
         f"""back = Constant<value = int64[1] {{-1}}>() end = Constant<value = int64[1] {{-99}}>()
         a = Constant<value = int64[1] {{0}}>() t = Slice(x, back, end, a, back) {WHEN_LARGE}""",
+        f"""s = Shape<end = 1>(x) square = Concat<axis = 0>(s, s)
+        ones = ConstantOfShape<value = float[1] {{1}}>(square) t = MatMul(ones, x) {WHEN_LARGE}""",
         "s = Shape<end = 1>(x) count = Cast<to = 1>(s) y = Div(x, count)",
         "noise = RandomUniformLike(x) y = Add(x, noise)",
         "y = Concat<axis = 0>(x, x)",

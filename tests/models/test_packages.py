@@ -85,6 +85,7 @@ def test_member_names_never_become_paths(read, tmp_path):
         ({"files": {}}, "needs model.json"),
         ({"files": {"gone.onnx": "0" * 64}}, "not in the package"),
         ({"files": {"../model.onnx": "0" * 64}}, "should match pattern"),
+        ({"options": {"precision": []}}, "precision"),
         ({"metrics": {"accuracy": "high"}}, "metrics.accuracy"),
     ],
 )

@@ -39,7 +39,7 @@ def download(http, name, version=1):
 
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
-    limits = {"job_memory_mb": 300, "max_request_mb": 1}
+    limits = {"model_check_time_s": 10, "model_check_memory_mb": 300, "max_request_mb": 1}
     with Server(tmp_path_factory.mktemp("strict"), **limits) as server:
         yield server
 
@@ -76,7 +76,7 @@ def test_a_missing_version_cannot_be_downloaded(http):
 
 @pytest.mark.parametrize(
     ("model", "limit"),
-    [(GREEDY, "300 MB"), pytest.param(ENDLESS, "120 s", marks=pytest.mark.external)],
+    [(GREEDY, "300 MB"), pytest.param(ENDLESS, "10 s", marks=pytest.mark.external)],
     ids=["memory", "time"],
 )
 def test_a_model_past_a_cap_is_refused_and_the_server_lives(strict, model, limit):

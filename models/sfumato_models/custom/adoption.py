@@ -21,7 +21,7 @@ from sfumato_models.custom.network import Network
 from sfumato_models.custom.pixels import as_feeds, evident_preprocessing
 from sfumato_models.custom.probes import probe
 from sfumato_models.errors import InputError, InvalidModelError
-from sfumato_models.files import ModelFiles, files_in
+from sfumato_models.files import ModelFiles, StoredFile, files_in
 from sfumato_models.images.backbone import card_pixels
 from sfumato_models.packages.manifest import MANIFEST_NAME, validated
 from sfumato_models.runtime.tensors import Tensors, TensorSpec
@@ -34,29 +34,24 @@ def adopt(folder: Path, manifest: Mapping[str, Any]) -> ModelFiles:
     """`folder` holds a vetted model.onnx or model.npz, and `manifest` is what its owner wrote."""
     fields = dict(manifest)
     preprocessing = fields.pop("preprocessing", None)
-    model = None
+    outline = None
     if (path := folder / GRAPH_NAME).exists():
-        model, labels = _made_servable(path)
-        fields = {"labels": labels, "precision": exports.precision_of(model.graph)} | fields
+        outline, labels = exports.make_servable(path)
+        fields = {"labels": labels, "precision": exports.precision_of(outline.graph)} | fields
     description = validated(Description, fields, MANIFEST_NAME)
-    network = Network(files_in(folder), description, "cpu")
+    files = files_in(folder)
+    network = Network(files, description, "cpu")
     if preprocessing is not None:
-        description = _as_image_classifier(description, preprocessing, network, model)
-    free_size = _try_out(network)
-    if model is not None and description.batchable:
-        batchable = free_size is not None and rows_are_independent(model, network, free_size)
+        description = _as_image_classifier(description, preprocessing, network, outline)
+    inputs, free_size = network.inputs, _try_out(network)
+    del network  # the next step loads a copy, and both count towards the memory cap
+    if outline is not None and description.batchable:
+        batchable = free_size is not None and rows_are_independent(
+            files[GRAPH_NAME], outline, inputs, free_size
+        )
         description = description.model_copy(update={"batchable": batchable})
     (folder / DESCRIPTION_NAME).write_text(description.model_dump_json(), encoding="utf-8")
-    return files_in(folder)
-
-
-def _made_servable(path: Path) -> tuple[onnx.ModelProto, list[str]]:
-    model = onnx.load(path, load_external_data=False)
-    labels = exports.unzip_maps(model.graph)
-    exports.name_locales(model.graph)
-    exports.require_plain_tensors(model.graph)
-    path.write_bytes(model.SerializeToString())
-    return model, labels
+    return files | {DESCRIPTION_NAME: StoredFile.at(folder / DESCRIPTION_NAME)}
 
 
 def _try_out(network: Network) -> int | None:
@@ -74,7 +69,7 @@ def _try_out(network: Network) -> int | None:
 
 
 def _as_image_classifier(
-    description: Description, preprocessing: Any, network: Network, model: onnx.ModelProto | None
+    description: Description, preprocessing: Any, network: Network, outline: onnx.ModelProto | None
 ) -> Description:
     if len(description.labels) < 2:
         raise InvalidModelError(
@@ -88,10 +83,10 @@ def _as_image_classifier(
     image = validated(ImageInput, preprocessing, f"The preprocessing in {MANIFEST_NAME}")
     trials = _try_images(network, image, spec)
     output = _scores_output(description, trials)
-    if model is None:
+    if outline is None:
         ends_in_sigmoid = description.layers[-1].activation == "sigmoid"
     else:
-        last = exports.producer(model.graph, output)
+        last = exports.producer(outline.graph, output)
         ends_in_sigmoid = last is not None and last.op_type == "Sigmoid"
     scores = description.scores or _kind_of_scores(trials[output], ends_in_sigmoid)
     return description.model_copy(

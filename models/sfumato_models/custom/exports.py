@@ -1,6 +1,9 @@
 """Makes an ONNX graph, as exporters write it, into one with plain tensors in and out."""
 
+import math
 import sys
+from collections import Counter
+from pathlib import Path
 
 import onnx
 from onnx import TensorProto, helper
@@ -16,9 +19,24 @@ _PRECISIONS: dict[int, str] = {
     TensorProto.INT8: "int8",
     TensorProto.UINT8: "int8",
 }
+_MAX_OUTLINE_VALUES = 64
 
 
-def unzip_maps(graph: onnx.GraphProto) -> list[str]:
+def make_servable(path: Path) -> tuple[onnx.ModelProto, list[str]]:
+    """Mend a vetted file in place. Gives the model without its weights, and any labels it has."""
+    model = onnx.load(path, load_external_data=False)
+    labels = _unzip_maps(model.graph)
+    if _name_locales(model.graph) or labels:
+        path.write_bytes(model.SerializeToString())
+    _require_plain_tensors(model.graph)
+    for tensor in model.graph.initializer:
+        if math.prod(tensor.dims) > _MAX_OUTLINE_VALUES:
+            tensor.ClearField("raw_data")
+    # Only a fresh message gives the memory of a cleared field back.
+    return onnx.load_model_from_string(model.SerializeToString()), labels
+
+
+def _unzip_maps(graph: onnx.GraphProto) -> list[str]:
     """Give out the matrix that skl2onnx's ZipMap makes dictionaries of, and return their keys."""
     labels: list[str] = []
     for output in graph.output:
@@ -28,7 +46,10 @@ def unzip_maps(graph: onnx.GraphProto) -> list[str]:
         labels = [
             str(key)
             for attribute in node.attribute
-            for key in [*attribute.ints, *(text.decode() for text in attribute.strings)]
+            for key in [
+                *attribute.ints,
+                *(text.decode(errors="replace") for text in attribute.strings),
+            ]
         ]
         node.CopyFrom(helper.make_node("Identity", node.input, node.output))
         output.type.CopyFrom(helper.make_tensor_type_proto(TensorProto.FLOAT, [None, len(labels)]))
@@ -36,15 +57,21 @@ def unzip_maps(graph: onnx.GraphProto) -> list[str]:
     return labels
 
 
-def name_locales(graph: onnx.GraphProto) -> None:
+def _name_locales(graph: onnx.GraphProto) -> bool:
     """ONNX Runtime lowers text in en_US unless told otherwise, which most Linux servers lack."""
-    for node in graph.node:
-        is_unnamed = all(attribute.name != "locale" for attribute in node.attribute)
-        if node.op_type == "StringNormalizer" and is_unnamed and sys.platform == "linux":
-            node.attribute.append(helper.make_attribute("locale", "C.UTF-8"))
+    unnamed = [
+        node
+        for node in graph.node
+        if sys.platform == "linux"
+        and node.op_type == "StringNormalizer"
+        and all(attribute.name != "locale" for attribute in node.attribute)
+    ]
+    for node in unnamed:
+        node.attribute.append(helper.make_attribute("locale", "C.UTF-8"))
+    return bool(unnamed)
 
 
-def require_plain_tensors(graph: onnx.GraphProto) -> None:
+def _require_plain_tensors(graph: onnx.GraphProto) -> None:
     constants = {tensor.name for tensor in graph.initializer}
     for value in [*graph.input, *graph.output]:
         is_servable = value.type.tensor_type.elem_type in _SERVABLE or not value.HasField("type")
@@ -67,9 +94,9 @@ def producer(graph: onnx.GraphProto, name: str) -> onnx.NodeProto | None:
 
 def precision_of(graph: onnx.GraphProto) -> str:
     """The type in which most of the weights are kept."""
-    values: dict[int, int] = {}
+    values: Counter[int] = Counter()
     for tensor in graph.initializer:
         if len(tensor.dims) > 1:
-            values[tensor.data_type] = values.get(tensor.data_type, 0) + tensor.ByteSize()
+            values[tensor.data_type] += math.prod(tensor.dims)
     commonest = max(values, key=values.__getitem__, default=TensorProto.FLOAT)
     return _PRECISIONS.get(commonest, "float32")

@@ -6,12 +6,13 @@ matters. So the graph's structure has to show that no row's data reaches another
 1. every operator that touches the data is one that is known here, and
 2. every tensor that holds data has one entry a row, at two batch sizes, which rules out
    reducing, joining, splitting and transposing the batch axis, and
-3. no operator that keeps its shape, such as Softmax, works along that axis.
+3. no operator that keeps its shape, such as Softmax or MatMul, works along that axis.
 
 A trial then shows that the number of rows and their order do not matter either.
 """
 
 import math
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -24,12 +25,12 @@ from onnx import helper, numpy_helper
 
 from sfumato_models.custom.probes import probe
 from sfumato_models.files import StoredFile
-from sfumato_models.runtime.onnx import load_graph
-from sfumato_models.runtime.tensors import TensorModel, Tensors
+from sfumato_models.runtime.onnx import OnnxGraph, load_graph
+from sfumato_models.runtime.tensors import Tensors, TensorSpec
 
 Shapes = Mapping[str, tuple[int, ...]]
 
-_FEW, _MANY = 3, 5
+_FEW, _MANY = 2, 3
 
 _RESHAPING = {"Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"}
 _ELEMENTWISE = """
@@ -59,24 +60,27 @@ _KNOWN = {*_RESHAPING, *_ELEMENTWISE.split(), *_CLEARED_BY_SHAPES.split(), *_DEF
 _NEVER_NEGATIVE_OPERAND = {"Pad": 1, "Slice": 4}
 
 
-def rows_are_independent(model: onnx.ModelProto, graph: TensorModel, free_size: int) -> bool:
-    """`graph` is `model`, loaded. It is known to run with `free_size` on its other free axes."""
-    if not graph.inputs or any(spec.shape[:1] != (-1,) for spec in graph.inputs):
+def rows_are_independent(
+    file: StoredFile, outline: onnx.ModelProto, inputs: Sequence[TensorSpec], free_size: int
+) -> bool:
+    """The graph is known to run with `free_size` on its other free axes."""
+    if not inputs or any(spec.shape[:1] != (-1,) for spec in inputs) or outline.functions:
         return False
-    traced = _trace(model.graph, [spec.name for spec in graph.inputs])
-    if traced is None or model.functions:
-        return False
-    nodes, data = traced
-    if not data.issuperset(spec.name for spec in graph.outputs):
+    outputs = [value.name for value in outline.graph.output]
+    nodes, data = _trace(outline.graph, [spec.name for spec in inputs]) or ([], set())
+    if not data.issuperset(outputs):
         return False
     try:
-        feeds = [probe(graph.inputs, rows, free_size) for rows in (_FEW, _MANY)]
-        few, many = _measure(model, data, feeds)
+        graph = _with_shapes(file, data)
+        feeds = probe(inputs, _FEW, free_size)
+        batched = graph.run(feeds)
+        few = _shapes(batched, data)
+        many = _shapes(graph.run(probe(inputs, _MANY, free_size)), data)
         return (
             all(_grows_by_rows(few[name], many[name]) for name in data)
-            and all(few[spec.name][0] == _FEW for spec in graph.outputs)
+            and all(few[name][0] == _FEW for name in outputs)
             and all(_stays_within_rows(node, few) for node in nodes)
-            and _alone_equals_batched(graph, feeds[0])
+            and _alone_gives(graph, feeds, {name: batched[name] for name in outputs})
         )
     except Exception:  # a graph that cannot be measured is served one call at a time
         return False
@@ -113,21 +117,23 @@ def _may_move_rows(node: onnx.NodeProto, constants: Mapping[str, onnx.TensorProt
     return not (operand and operand.data_type) or bool((numpy_helper.to_array(operand) < 0).any())
 
 
-def _measure(model: onnx.ModelProto, names: set[str], feeds: Sequence[Tensors]) -> list[Shapes]:
-    """The shapes that tensors really have. Shape inference knows too few operators to ask it."""
-    measured = onnx.ModelProto()
-    measured.CopyFrom(model)
+def _with_shapes(file: StoredFile, names: Iterable[str]) -> OnnxGraph:
+    """The graph, giving out its tensors' real shapes too. Shape inference knows too little."""
+    extra = onnx.ModelProto()
     for name in names:
-        measured.graph.node.append(helper.make_node("Shape", [name], [f"{name} shape"]))
-        measured.graph.output.append(
+        extra.graph.node.append(helper.make_node("Shape", [name], [f"{name} shape"]))
+        extra.graph.output.append(
             helper.make_tensor_value_info(f"{name} shape", onnx.TensorProto.INT64, None)
         )
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "measured.onnx"
-        onnx.save(measured, path)
-        graph = load_graph(StoredFile.at(path), "cpu")
-        runs = [graph.run(feed) for feed in feeds]
-    return [{name: tuple(run[f"{name} shape"].tolist()) for name in names} for run in runs]
+    with TemporaryDirectory(dir=file.path.parent) as folder:
+        path = shutil.copyfile(file.path, Path(folder, "shapes.onnx"))
+        with path.open("ab") as stream:  # protobuf merges messages that follow each other
+            stream.write(extra.SerializeToString())
+        return load_graph(StoredFile.at(path), "cpu")
+
+
+def _shapes(results: Tensors, names: Iterable[str]) -> Shapes:
+    return {name: tuple(results[f"{name} shape"].tolist()) for name in names}
 
 
 def _grows_by_rows(few: tuple[int, ...], many: tuple[int, ...]) -> bool:
@@ -142,14 +148,17 @@ def _stays_within_rows(node: onnx.NodeProto, shapes: Shapes) -> bool:
     operands = [shapes[name] for name in node.input if name in shapes]
     if node.op_type not in _RESHAPING and any(shape[0] != _FEW for shape in operands):
         return False
+    if "MatMul" in node.op_type or "Gemm" in node.op_type:
+        # A product sums over the first axis of a matrix on its right.
+        right = node.input[3 if node.op_type in ("QGemm", "QLinearMatMul") else 1]
+        return right not in shapes or len(shapes[right]) > 2
     if node.op_type not in _DEFAULT_AXIS or node.input[0] not in shapes:
         return True
     given = (attribute.i for attribute in node.attribute if attribute.name == "axis")
     return bool(next(given, _DEFAULT_AXIS[node.op_type]) % len(operands[0]) != 0)
 
 
-def _alone_equals_batched(graph: TensorModel, feeds: Tensors) -> bool:
-    batched = graph.run(feeds)
+def _alone_gives(graph: OnnxGraph, feeds: Tensors, batched: Tensors) -> bool:
     for row in range(_FEW):
         alone = graph.run({name: feed[row : row + 1] for name, feed in feeds.items()})
         if not all(_same(alone[name], batched[name][row : row + 1]) for name in batched):

@@ -25,7 +25,7 @@ class Manifest(BaseModel):
     options: dict[str, JsonValue] = {}
     seed: int | None = Field(None, ge=0, lt=2**32)
     dataset_hash: Sha256 | None = None
-    metrics: dict[str, float] = {}
+    metrics: dict[str, float | None] = {}
     report: dict[str, JsonValue] = {}
     files: dict[FileName, Sha256]
 

@@ -15,7 +15,8 @@ from sfumato_models.inputs.file import InputFile
 from sfumato_models.packages.formats import refuse_pickle, refuse_tensorflow
 from sfumato_models.packages.manifest import FORMAT, MANIFEST_NAME, Manifest, json_object, validated
 from sfumato_models.packages.vetting import vet
-from sfumato_models.tasks import load_model
+from sfumato_models.task import TaskOptions
+from sfumato_models.tasks import TRAINABLE, find_task, load_model
 
 MAX_MANIFEST_BYTES = 32 << 20
 
@@ -26,6 +27,10 @@ Members = Mapping[str, InputFile]
 class Package:
     manifest: Manifest
     files: ModelFiles
+
+
+class _UntrainedOptions(TaskOptions):
+    precision: str | None = None
 
 
 def read_package(upload: InputFile, folder: Path) -> Package:
@@ -74,6 +79,9 @@ def _open_manifest(files: Sequence[InputFile]) -> tuple[dict[str, Any], Members]
 
 
 def _exported(manifest: Manifest, members: Members, folder: Path) -> Package:
+    is_trained = manifest.task in TRAINABLE
+    options = find_task(manifest.task).options if is_trained else _UntrainedOptions
+    validated(options, manifest.options, f"options in {MANIFEST_NAME}")
     files = {}
     for number, (name, sha256) in enumerate(manifest.files.items()):
         files[name] = _extract(_member(members, name), name, folder / str(number))

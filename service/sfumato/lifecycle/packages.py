@@ -2,40 +2,24 @@
 
 import shutil
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
-
-from pydantic import BaseModel
 
 from sfumato.errors import ChildError
 from sfumato.lifecycle.children import ChildLimits, run_in_child
 from sfumato.lifecycle.names import check_name
+from sfumato.lifecycle.package_check import Checked, CheckOrder, check
 from sfumato.lifecycle.registry import NewVersion, Registry
 from sfumato.settings import Settings
 from sfumato.storage.tables import Json, Version
 from sfumato_models.errors import InputError, InvalidModelError
-from sfumato_models.files import StoredFile
-from sfumato_models.inputs.file import InputFile, ReadingRules
+from sfumato_models.inputs.file import InputFile
 from sfumato_models.packages.manifest import Manifest
 from sfumato_models.packages.writing import write_package
 
-_CHECK_TIME_S = 120
 # Each check may take its whole memory cap.
 _one_check_at_a_time = threading.Lock()
-
-
-class _Order(BaseModel):
-    name: str
-    upload: Path
-    rules: ReadingRules
-    folder: Path
-
-
-class _Checked(BaseModel):
-    manifest: Manifest
-    files: dict[str, StoredFile]
 
 
 def import_package(
@@ -82,8 +66,8 @@ def export_package(registry: Registry, name: str, number: int) -> Iterator[bytes
     return write_package(manifest, files)
 
 
-def _check_in_child(upload: InputFile, scratch: Path, settings: Settings) -> _Checked:
-    order = _Order(
+def _check_in_child(upload: InputFile, scratch: Path, settings: Settings) -> Checked:
+    order = CheckOrder(
         name=upload.name,
         upload=scratch / "upload",
         rules=settings.package_rules,
@@ -92,21 +76,17 @@ def _check_in_child(upload: InputFile, scratch: Path, settings: Settings) -> _Ch
     order.folder.mkdir()
     with upload.open() as source, order.upload.open("wb") as target:
         shutil.copyfileobj(source, target)
-    limits = ChildLimits(_CHECK_TIME_S, settings.job_memory_mb, settings.job_niceness)
+    limits = ChildLimits(
+        settings.model_check_time_s, settings.model_check_memory_mb, settings.job_niceness
+    )
     try:
         with _one_check_at_a_time:
             result = run_in_child(
-                f"{__name__}:check", order.model_dump(), limits, what="The check of the model"
+                f"{check.__module__}:check",
+                order.model_dump(),
+                limits,
+                what="The check of the model",
             )
     except ChildError as error:  # a crash here is the upload's doing
         raise InvalidModelError(str(error)) from error
-    return _Checked.model_validate(result)
-
-
-def check(argument: Any, emit: Callable[[Json], None]) -> Json:
-    """The child's side."""
-    from sfumato_models.packages.reading import read_package
-
-    order = _Order.model_validate(argument)
-    package = read_package(InputFile.from_path(order.name, order.upload, order.rules), order.folder)
-    return {"manifest": package.manifest.model_dump(), "files": package.files}
+    return Checked.model_validate(result)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 from fastapi import File, Form, Path, Query, Response, UploadFile
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from sfumato.api.call import Call
@@ -39,7 +39,7 @@ class Sizing(CamelCase):
     resource_plan_id: str | None = None
     replicas: int = Field(1, ge=0, le=10_000)
     enable_http_endpoint: bool = True
-    batch_config: JsonValue = None
+    batch_config: dict[str, str | bool | int | float | None] | str | None = None
 
 
 class Specs(Sizing):
