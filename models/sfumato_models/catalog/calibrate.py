@@ -43,7 +43,7 @@ def calibrate(network: ResNet, photos: Iterable[Pixels]) -> dict[str, Floats]:
 
 
 def _spread(lows: Floats, means: Floats, highs: Floats, *, axis: tuple[int, ...]) -> Floats:
-    # Extremes, not percentiles: this network's rare large values carry much of its answer.
+    # Extremes, not percentiles: clipping costs this network far more than rounding does.
     return np.stack([lows.min(axis), means.mean(axis), highs.max(axis)])
 
 

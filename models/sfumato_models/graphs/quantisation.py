@@ -14,7 +14,8 @@ _ONE = np.float32(1)
 # and rounding moves each of the two weights by less than 1.
 _MAX_PAIR_WEIGHT = 126
 _MAX_BIAS = 2**30
-_WEAKEST_CHANNEL = 1 / 16
+_WEAKEST_CHANNEL = 1 / 32
+_HEADROOM = 1.15  # for images more extreme than any calibration photo
 _CARRIED_ERROR = 0.9
 
 
@@ -50,15 +51,21 @@ class Quantised:
     """Of each channel, over the calibration photos."""
 
 
-def balance_of(highs: Floats) -> Floats:
-    """The square root splits the strain between activations and weights (Xiao et al. 2023)."""
-    balance: Floats = np.sqrt(np.maximum(highs / highs.max(), _WEAKEST_CHANNEL))
-    return balance
+def balance_of(highs: Floats, *, full: bool) -> Floats:
+    """A full balance gives each channel its own range, at some cost to the reader's weights.
+
+    Its square root splits the strain between the two (Xiao et al. 2023).
+    """
+    shares: Floats = np.maximum(highs / highs.max(), _WEAKEST_CHANNEL)
+    return shares if full else np.sqrt(shares)
 
 
-def levels_for(balance: Floats, highs: Floats, lows: Floats | None = None) -> Levels:
-    high = float((highs / balance).max())
-    low = 0 if lows is None else min(0, float((lows / balance).min()))
+def positive_levels(balance: Floats, highs: Floats) -> Levels:
+    return Levels(float((highs / balance).max()) * _HEADROOM / TOP_LEVEL, balance)
+
+
+def signed_levels(balance: Floats, lows: Floats, highs: Floats) -> Levels:
+    low, high = float((lows / balance).min()), float((highs / balance).max())
     scale = (high - low) / TOP_LEVEL
     return Levels(scale, balance, round(-low / scale))
 

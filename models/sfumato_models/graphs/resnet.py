@@ -92,7 +92,7 @@ def float_graph(network: ResNet, *, with_activations: bool = False) -> onnx.Mode
     value = add_pooling(graph, graph.op("Relu", _convolve(graph, centred, network.stem)))
     activations = {"stem": value}
     for block in (block for stage in network.stages for block in stage):
-        activations |= _add_block(graph, value, block)
+        activations |= _add_block(graph, value, block, with_activations)
         value = activations[block.name]
     add_outputs(graph, graph.op("Flatten", graph.op("GlobalAveragePool", value)), network)
     if with_activations:
@@ -116,17 +116,16 @@ def add_outputs(graph: GraphBuilder, vector: str, network: ResNet) -> None:
     graph.output("probabilities", graph.op("Softmax", logits), np.float32, ["images", n_labels])
 
 
-def _add_block(graph: GraphBuilder, value: str, block: Block) -> dict[str, str]:
+def _add_block(graph: GraphBuilder, value: str, block: Block, with_change: bool) -> dict[str, str]:
     narrow = graph.op("Relu", _convolve(graph, value, block.narrow))
     spatial = graph.op("Relu", _convolve(graph, narrow, block.spatial))
     widen = _convolve(graph, spatial, block.widen)
     carried = _convolve(graph, value, block.shortcut) if block.shortcut else value
-    return {
-        f"{block.name}.narrow": narrow,
-        f"{block.name}.spatial": spatial,
-        f"{block.name}.widen": widen,
-        block.name: graph.op("Relu", graph.op("Add", widen, carried)),
-    }
+    result = graph.op("Relu", graph.op("Add", widen, carried))
+    activations = {f"{block.name}.narrow": narrow, f"{block.name}.spatial": spatial}
+    if with_change and not block.shortcut:
+        activations[f"{block.name}.change"] = graph.op("Sub", result, value)
+    return activations | {block.name: result}
 
 
 def _convolve(graph: GraphBuilder, value: str, layer: Convolution) -> str:

@@ -15,7 +15,8 @@ from sfumato_models.graphs.quantisation import (
     add_convolution,
     add_sum,
     balance_of,
-    levels_for,
+    positive_levels,
+    signed_levels,
 )
 from sfumato_models.graphs.resnet import (
     MEAN_COLOUR,
@@ -40,8 +41,9 @@ _SQUARE_CHANNELS = 2 * 2 * 3
 def int8_graph(network: ResNet, calibration: Calibration) -> onnx.ModelProto:
     writer = _Writer(calibration)
     value = writer.stem(network.stem)
-    for stage in network.stages:
-        value = writer.stage(value, stage)
+    for number, stage in enumerate(network.stages):
+        # Rounding hurts most in the first stage, whose channels also differ most in range.
+        value = writer.stage(value, stage, full_balance=number == 0)
     add_outputs(writer.graph, writer.average(value), network)
     return writer.graph.model()
 
@@ -61,17 +63,27 @@ class _Writer:
         )
         bias = layer.bias - (layer.weight.sum((2, 3), np.float64) * MEAN_COLOUR).sum(1)
         _, means, highs = self._calibration["stem"]
-        levels = levels_for(balance_of(highs), highs)
+        levels = positive_levels(balance_of(highs, full=True), highs)
         weight = _weight_for_squares(layer.weight)
         value = add_convolution(self.graph, source, weight, bias.astype(np.float32), levels)
         return Quantised(add_pooling(self.graph, value), levels, means)
 
-    def stage(self, value: Quantised, blocks: Sequence[Block]) -> Quantised:
+    def stage(self, value: Quantised, blocks: Sequence[Block], *, full_balance: bool) -> Quantised:
         # The blocks of a stage add to one another's results, so they share one balance.
         highs = [self._calibration[block.name][_HIGH] for block in blocks]
-        balance = balance_of(np.max(highs, axis=0))
+        balance = balance_of(np.max(highs, axis=0), full=full_balance)
         for block, high in zip(blocks, highs, strict=True):
-            value = self._block(value, block, levels_for(balance, high))
+            name = block.name
+            inner, spatial = self._inner(
+                f"{name}.narrow", value, block.narrow, block.spatial, full_balance
+            )
+            inner, widen = self._inner(f"{name}.spatial", inner, spatial, block.widen, full_balance)
+            levels = positive_levels(balance, high)
+            if block.shortcut:
+                total = self._project(inner, widen, value, block.shortcut, levels)
+            else:
+                total = self._add_change(f"{name}.change", inner, widen, value, levels)
+            value = Quantised(total, levels, self._calibration[name][_MEAN])
         return value
 
     def average(self, value: Quantised) -> str:
@@ -79,29 +91,31 @@ class _Writer:
         means = self.graph.op("ReduceMean", levels, np.array([2, 3]), keepdims=0)
         return self.graph.op("Mul", means, value.levels.steps)
 
-    def _block(self, value: Quantised, block: Block, levels: Levels) -> Quantised:
-        inner, spatial = self._inner(f"{block.name}.narrow", value, block.narrow, block.spatial)
-        inner, widen = self._inner(f"{block.name}.spatial", inner, spatial, block.widen)
-        if block.shortcut:
-            total = self._project(inner, widen, value, block.shortcut, levels)
-        else:
-            lows, means, highs = self._calibration[f"{block.name}.widen"]
-            signed = levels_for(levels.balance, highs, lows)
-            change = add_convolution(self.graph, inner, widen.weight, widen.bias, signed)
-            total = add_sum(self.graph, Quantised(change, signed, means), value, levels)
-        return Quantised(total, levels, self._calibration[block.name][_MEAN])
-
     def _inner(
-        self, name: str, source: Quantised, layer: Convolution, reader: Convolution
+        self,
+        name: str,
+        source: Quantised,
+        layer: Convolution,
+        reader: Convolution,
+        full_balance: bool,
     ) -> tuple[Quantised, Convolution]:
         """Add a layer without its dead channels, and take them out of the one that reads it."""
         kept = _live_channels(layer, source.levels)
         _, means, highs = self._calibration[name][:, kept]
-        levels = levels_for(balance_of(highs), highs)
+        levels = positive_levels(balance_of(highs, full=full_balance), highs)
         value = add_convolution(
             self.graph, source, layer.weight[kept], layer.bias[kept], levels, **layer.geometry
         )
         return Quantised(value, levels, means), replace(reader, weight=reader.weight[:, kept])
+
+    def _add_change(
+        self, name: str, inner: Quantised, widen: Convolution, value: Quantised, levels: Levels
+    ) -> str:
+        """The ReLU hides how far a sum falls below zero, so only what shows needs levels."""
+        lows, means, highs = self._calibration[name]
+        signed = signed_levels(levels.balance, lows, highs)
+        change = add_convolution(self.graph, inner, widen.weight, widen.bias, signed)
+        return add_sum(self.graph, Quantised(change, signed, means), value, levels)
 
     def _project(
         self,
