@@ -109,8 +109,8 @@ def report(work, unit, figures, target):
     print(f"{work} ({unit}): {listed}; ratio {ours / baseline:.2f} (target {target})", flush=True)
 
 
-def peer_python(cache_dir):
-    folder = cache_dir / "benchmark-peer"
+def peer_python():
+    folder = Path(__file__).parents[1] / ".venv-peer"
     python = folder / "bin" / "python"
     if not python.exists():
         venv.create(folder, with_pip=True)
@@ -174,7 +174,7 @@ def main():
     arguments = parser.parse_args()
 
     cache_dir = Settings().cache_dir
-    python = peer_python(cache_dir)
+    python = peer_python()
     files = {number: pretrained_files(RESNET_50, number, cache_dir) for number in (FLOAT, INT8)}
     photos = Photos(arguments.data / "calibration-photos.zip")
     print(f"{available_cores()} cores, load {os.getloadavg()[0]:.1f}", flush=True)
