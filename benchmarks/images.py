@@ -23,10 +23,10 @@ from urllib.parse import urlsplit
 
 import httpx
 import psutil
-from benchmarks.server import KEY, running_server, wait_for
-from sfumato.settings import Settings
 
 from benchmarks.images_photos import CAMERA, WEB, Photos
+from benchmarks.server import KEY, running_server, wait_for
+from sfumato.settings import Settings
 from sfumato_models.catalog.cache import pretrained_files
 from sfumato_models.catalog.resnet import PREPROCESSING, RESNET_50
 from sfumato_models.images.backbone import GRAPH, ImageBackbone, card_pixels

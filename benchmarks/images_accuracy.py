@@ -8,8 +8,8 @@ import csv
 from pathlib import Path
 
 import numpy as np
-from sfumato.settings import Settings
 
+from sfumato.settings import Settings
 from sfumato_models.catalog.cache import pretrained_files
 from sfumato_models.catalog.resnet import RESNET_50
 from sfumato_models.images.backbone import ImageBackbone
