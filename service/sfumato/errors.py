@@ -65,7 +65,7 @@ def explain_invalid(problems: Sequence[Mapping[str, Any]], under: str = "") -> s
     """Pydantic's first few complaints as sentences. The input is not echoed: it may be huge."""
     sentences = []
     for problem in problems[:5]:
-        place = ".".join(str(step) for step in (under, *problem["loc"]) if step not in ("", "body"))
+        place = ".".join(map(str, [under, *problem["loc"]] if under else problem["loc"]))
         message = problem["msg"].removeprefix("Value error, ").rstrip(".")
-        sentences.append(f"{place or 'body'}: {message}.")
+        sentences.append(f"{place.removeprefix('body.') or 'body'}: {message}.")
     return " ".join(sentences)

@@ -1,6 +1,7 @@
 """Runs the application as a process: logging, the socket, the greeting, a clean stop."""
 
 import logging
+import os
 import shlex
 import signal
 import socket
@@ -31,7 +32,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with _listen(host, port) as listener, open_services(settings) as services:
         tempfile.tempdir = str(settings.scratch_dir.absolute())
-        threadpool_limits(1)  # calls already run one a core
+        _keep_blas_to_one_thread()
         loading = services.pool.load(services.pool.resolve(DEFAULT_IMAGE_MODEL))
         if settings.device == "cuda":
             loading.result()
@@ -48,6 +49,12 @@ def serve(settings: Settings, host: str, port: int) -> None:
         )
         print(_greeting(settings, host, listener.getsockname()[1]), flush=True)
         uvicorn.Server(config).run([listener])
+
+
+def _keep_blas_to_one_thread() -> None:
+    """Calls already run one a core. The variables reach libraries that load later."""
+    threadpool_limits(1)
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
 def _listen(host: str, port: int) -> socket.socket:

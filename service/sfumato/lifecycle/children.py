@@ -55,7 +55,7 @@ def run_in_child(
         [sys.executable, "-P", "-m", "sfumato.lifecycle.child"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=threads | dict(os.environ),
+        env=os.environ | threads,
     ) as child:
         assert child.stdin
         assert child.stdout

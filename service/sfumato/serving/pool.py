@@ -114,7 +114,7 @@ class ModelPool:
             await asyncio.shield(asyncio.wrap_future(loading))
         model: Any = loading.result()
         if not isinstance(model, kind):  # type: ignore[arg-type]
-            raise InputError(f"{version.model!r} is a model for {version.task}, not for this call.")
+            raise _wrong_kind(version)
         return Served(version.model, version.version, model, version)
 
     def deploy(
@@ -183,3 +183,12 @@ class ModelPool:
         """Models that share a backbone count it once."""
         sizes = {h: size for slot in self._slots.values() for h, size in slot.file_sizes.items()}
         return _MEMORY_PER_FILE_BYTE * sum(sizes.values())
+
+
+def _wrong_kind(version: Version) -> InputError:
+    if version.task != "custom":
+        return InputError(f"{version.model!r} is a model for {version.task}, not for this call.")
+    return InputError(
+        f"{version.model!r} takes tensors, at /v2/models/{version.model}/infer. To classify "
+        "images, its package needs a manifest.json with `labels` and `preprocessing`."
+    )
