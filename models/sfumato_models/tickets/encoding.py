@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 _MULTILINGUAL_FROM = 0.03
 _SAMPLED_TEXTS = 2_000
 _CLEAR_CONFIDENCE = 0.9
-_SMALLEST_SHARE = 0.01
+_LISTED_FROM = 0.01
 _CHARACTERS_AT_ONCE = 100_000
 
 
@@ -44,7 +44,9 @@ class Encoded:
     ) -> Self:
         """`share` is how much of the job's time this is likely to take."""
         keys = content_keys(texts)
-        languages, foreign = _languages(texts, keys)
+        shares = language_shares(texts, keys)
+        languages = {code: round(part, 3) for code, part in shares.items() if part >= _LISTED_FROM}
+        foreign = 1 - shares.get("en", 0)
         if encoder is None:
             encoder = "minilm-multilingual" if foreign >= _MULTILINGUAL_FROM else "minilm-en"
         logger.info("Encoder: %s, with %.1f%% of the texts not in English.", encoder, 100 * foreign)
@@ -84,8 +86,8 @@ def cached_vectors(
     return vectors
 
 
-def _languages(texts: Sequence[str], keys: Keys) -> tuple[dict[str, float], float]:
-    """The shares of the common languages, and of all but English.
+def language_shares(texts: Sequence[str], keys: Keys) -> dict[str, float]:
+    """The share of each language in a sample of the texts, the largest first.
 
     Short texts are often misjudged, so only the texts that leave no doubt count.
     """
@@ -94,6 +96,4 @@ def _languages(texts: Sequence[str], keys: Keys) -> tuple[dict[str, float], floa
     clear = Counter(code for code, _, confidence in found if confidence >= _CLEAR_CONFIDENCE)
     if clear.total() < len(sample) / 4:
         clear[detect_language(" ".join(sample)).code] += len(sample) - clear.total()
-    shares = {code: count / clear.total() for code, count in clear.most_common()}
-    common = {code: round(share, 3) for code, share in shares.items() if share >= _SMALLEST_SHARE}
-    return common, 1 - shares.get("en", 0)
+    return {code: count / clear.total() for code, count in clear.most_common()}

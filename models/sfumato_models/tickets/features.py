@@ -28,7 +28,7 @@ from sfumato_models.training.matrices import Joined
 MOST_PAST_TICKETS = 16_384
 
 _PHRASES, _GRAMS = "phrases.npz", "grams.npz"
-_NEIGHBOUR_WEIGHT, _TERM_WEIGHT = 0.4, 0.55
+_NEIGHBOUR_WEIGHT, _TERM_WEIGHT = 0.35, 0.45
 _NEIGHBOURS = 33
 _MOST_TERMS = 65_536
 _MOST_TERMS_WITH_SINGLETONS = 16_384

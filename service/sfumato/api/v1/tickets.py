@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import orjson
 from fastapi import Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
@@ -29,7 +29,14 @@ router = guarded_router("infer", prefix="/v1/tickets", tags=["Tickets"])
 MAX_TICKETS = 10_000
 MAX_RESULTS = 1_000_000
 
-Cell = str | int | float | bool | None
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        raise ValueError("a column holds a text or a number, not a list or an object")
+    return value
+
+
+Cell = Annotated[str | int | float | bool | None, BeforeValidator(_plain)]
 Json = dict[str, Any]
 Fields = Annotated[dict[str, str], Field(examples=[{"solution": "Reset the password."}])]
 
