@@ -8,6 +8,9 @@ from sfumato_models.errors import InputError
 from sfumato_models.inputs.archives import Unpacked, unpack
 from sfumato_models.inputs.file import Skipped
 from sfumato_models.inputs.folders import PARTS, Kind, label_files, pick_files
+from sfumato_models.inputs.table_files import is_table
+
+_MANY_FILES = 10
 
 
 def summarise(dataset: Dataset) -> DatasetSummary:
@@ -17,13 +20,25 @@ def summarise(dataset: Dataset) -> DatasetSummary:
         texts = _summarise_folders(unpacked, "texts")
         # Photos often come with a caption file each.
         likeliest = images if 2 * images.rows >= texts.rows else texts
-        if len(likeliest.classes) > 1 or 2 * images.rows > len(unpacked.files):
+        if _is_collection(likeliest, unpacked):
             return likeliest
         if tables := _summarise_tables(dataset, unpacked):
             return tables
     if not likeliest.rows:
         raise InputError(_nothing_usable(images.skipped))
     return likeliest
+
+
+def _is_collection(summary: DatasetSummary, unpacked: Unpacked) -> bool:
+    """Whether these files are the data: not a table's logo and notes, nor tables saved as .txt."""
+    has_classes = sum(count > 1 for count in summary.classes.values()) > 1
+    if not has_classes and summary.rows < max(_MANY_FILES, len(unpacked.files) / 3):
+        return False
+    if summary.kind == "images":
+        return True
+    documents, _ = pick_files(unpacked, "texts")
+    sample = documents[:: len(documents) // _MANY_FILES + 1]
+    return 2 * sum(map(is_table, sample)) <= len(sample)
 
 
 def _summarise_folders(unpacked: Unpacked, kind: Kind) -> DatasetSummary:
@@ -44,8 +59,6 @@ def _summarise_folders(unpacked: Unpacked, kind: Kind) -> DatasetSummary:
 
 
 def _summarise_tables(dataset: Dataset, unpacked: Unpacked) -> DatasetSummary | None:
-    from sfumato_models.inputs.table_files import is_table
-
     others = [Skipped(file.name, "not a table") for file in unpacked.files if not is_table(file)]
     if len(others) == len(unpacked.files):
         return None

@@ -51,8 +51,9 @@ def test_a_caption_beside_each_photo_leaves_it_a_dataset_of_images():
 
 
 def test_documents_in_label_folders_are_texts():
-    summary = summary_of({".NET/1.txt": b"It hangs.", "Java/1.TXT": TABLE, "README.md": b"Tickets"})
-    assert (summary.kind, summary.classes) == ("texts", {".NET": 1, "Java": 1})
+    documents = dict.fromkeys((".NET/1.txt", ".NET/2.txt", "Java/1.TXT"), b"It hangs.")
+    summary = summary_of(documents | {"Java/2.txt": TABLE, "README.md": b"Tickets"})
+    assert (summary.kind, summary.classes) == ("texts", {".NET": 2, "Java": 2})
 
 
 def test_a_table_beside_a_logo_is_a_table():
@@ -62,9 +63,20 @@ def test_a_table_beside_a_logo_is_a_table():
     assert [skip.name for skip in summary.skipped] == ["export/logo.png"]
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"data.csv": TABLE, "docs/README.txt": b"Tickets.", "legal/LICENCE.txt": b"Free."},
+        {f"{year}/{month}.txt": TABLE for year in (2023, 2024) for month in ("may", "june")},
+    ],
+)
+def test_txt_files_in_folders_do_not_make_tables_texts(files):
+    assert summary_of(files).kind == "tables"
+
+
 def test_photos_without_folders_are_rows_without_classes():
-    summary = summary_of({"1.png": photo("red", 1), "2.png": photo("red", 2), "labels.csv": TABLE})
-    assert (summary.kind, summary.rows, summary.classes) == ("images", 2, {})
+    summary = summary_of({f"{n}.png": photo("red", n) for n in range(12)} | {"labels.csv": TABLE})
+    assert (summary.kind, summary.rows, summary.classes) == ("images", 12, {})
 
 
 @pytest.mark.parametrize("files", [{"a.pdf": b"%PDF-1.7"}, {"empty.zip": zip_of({})}])
