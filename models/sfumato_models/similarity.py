@@ -1,13 +1,15 @@
 """Each vector's nearest neighbours by cosine: exact, in double precision and bounded memory."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import chain, product
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.vectors import Vector
+from sfumato_models.runtime.cores import map_on_cores
 
 MAX_PAIRS = 2_500_000_000
 MAX_PRODUCTS = 1_000_000_000_000
@@ -35,13 +37,12 @@ def most_similar(
     others = queries if candidates is None else candidates
     top_k = min(top_k, len(others) - (candidates is None))
     _check(queries, others, top_k)
-    best = _Best(len(queries), top_k)
-    if top_k and candidates is None:
-        _compare_within(_unit_rows(queries), best)
-    elif top_k:
-        _compare_between(_unit_rows(queries), _unit_rows(others), best)
-    for indices, scores in best.in_order():
-        yield [(others[index].id, score) for index, score in zip(indices, scores, strict=True)]
+    rows = _unit_rows(queries)
+    best = _search(rows, rows if candidates is None else _unit_rows(candidates), top_k)
+    for indices, scores in zip(best.indices, best.scores.clip(-1, 1), strict=True):
+        order = np.lexsort((indices, -scores))
+        ids = [others[index].id for index in indices[order].tolist()]
+        yield list(zip(ids, scores[order].tolist(), strict=True))
 
 
 def _check(queries: Sequence[Item], others: Sequence[Item], top_k: int) -> None:
@@ -76,46 +77,54 @@ def _unit_rows(items: Sequence[Item]) -> Matrix:
     return rows
 
 
-class _Best:
-    """The highest scores that each query has met so far, and with which candidates."""
+class _Shortlist(NamedTuple):
+    """For each of some queries, a row of candidates and a row of their scores, in no order."""
 
-    def __init__(self, n_queries: int, top_k: int) -> None:
-        self._scores = np.full((n_queries, top_k), -np.inf)
-        self._indices = np.zeros((n_queries, top_k), np.intp)
+    indices: NDArray[np.intp]
+    scores: Matrix
 
-    def offer(self, queries: slice, candidates: slice, scores: Matrix) -> None:
-        n_new = scores.shape[1]
-        new_indices = np.broadcast_to(candidates.start + np.arange(n_new), scores.shape)
-        indices = np.hstack([self._indices[queries], new_indices])
-        scores = np.hstack([self._scores[queries], scores])
-        kept = np.argpartition(scores, n_new, axis=1)[:, n_new:]
-        self._scores[queries] = np.take_along_axis(scores, kept, axis=1)
-        self._indices[queries] = np.take_along_axis(indices, kept, axis=1)
+    @classmethod
+    def of(cls, scores: Matrix, first_index: int) -> Self:
+        indices = first_index + np.arange(scores.shape[1])
+        return cls(np.broadcast_to(indices, scores.shape), scores)
 
-    def in_order(self) -> Iterator[tuple[list[int], list[float]]]:
-        for indices, scores in zip(self._indices, self._scores.clip(-1, 1), strict=True):
-            order = np.lexsort((indices, -scores))
-            yield indices[order].tolist(), scores[order].tolist()
+    def top(self, count: int) -> Self:
+        dropped = max(0, self.scores.shape[1] - count)
+        kept = np.argpartition(self.scores, dropped, axis=1)[:, dropped:]
+        return type(self)(*(np.take_along_axis(part, kept, axis=1) for part in self))
 
-
-def _compare_between(queries: Matrix, candidates: Matrix, best: _Best) -> None:
-    for rows in _tiles(queries):
-        for columns in _tiles(candidates):
-            best.offer(rows, columns, queries[rows] @ candidates[columns].T)
+    def admit(self, rows: slice, new: Self) -> None:
+        indices = np.hstack([self.indices[rows], new.indices])
+        joined = _Shortlist(indices, np.hstack([self.scores[rows], new.scores]))
+        self.indices[rows], self.scores[rows] = joined.top(self.scores.shape[1])
 
 
-def _compare_within(vectors: Matrix, best: _Best) -> None:
-    """The cosine is symmetric, so each tile serves its rows and its columns."""
-    tiles = _tiles(vectors)
-    for number, rows in enumerate(tiles):
-        scores = vectors[rows] @ vectors[rows].T
-        np.fill_diagonal(scores, -np.inf)
-        best.offer(rows, rows, scores)
-        for columns in tiles[number + 1 :]:
-            scores = vectors[rows] @ vectors[columns].T
-            best.offer(rows, columns, scores)
-            best.offer(columns, rows, scores.T)
+def _search(queries: Matrix, candidates: Matrix, top_k: int) -> _Shortlist:
+    """Only a few tiles of the score matrix exist at a time. One set needs only half of them."""
+    is_one_set = candidates is queries
+
+    def compare(tile: tuple[slice, slice]) -> list[tuple[slice, _Shortlist]]:
+        rows, columns = tile
+        scores = queries[rows] @ candidates[columns].T
+        if is_one_set and rows == columns:
+            np.fill_diagonal(scores, -np.inf)
+        found = [(rows, _Shortlist.of(scores, columns.start).top(top_k))]
+        if is_one_set and rows != columns:
+            found.append((columns, _Shortlist.of(scores.T, rows.start).top(top_k)))
+        return found
+
+    shape = len(queries), top_k
+    best = _Shortlist(np.zeros(shape, np.intp), np.full(shape, -np.inf))
+    tiles = [
+        (rows, columns)
+        for rows, columns in product(_spans(queries), _spans(candidates))
+        if top_k and not (is_one_set and columns.start < rows.start)
+    ]
+    results = map_on_cores(compare, tiles) if len(tiles) > 1 else map(compare, tiles)
+    for rows, shortlist in chain.from_iterable(results):
+        best.admit(rows, shortlist)
+    return best
 
 
-def _tiles(matrix: Matrix) -> list[slice]:
+def _spans(matrix: Matrix) -> list[slice]:
     return [slice(start, start + _TILE) for start in range(0, len(matrix), _TILE)]

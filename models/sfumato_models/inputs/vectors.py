@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from array import array
+import struct
 from collections.abc import Sequence
 
 import numpy as np
@@ -60,9 +60,10 @@ class VectorReader:
         return self._add(text, file.name)
 
     def _add(self, text: bytes | str, name: str) -> Vector:
-        try:  # orjson refuses NaN and infinity, and `array` anything but numbers
-            vector = np.frombuffer(array("d", orjson.loads(text)))
-        except (orjson.JSONDecodeError, TypeError) as error:
+        try:  # orjson refuses NaN and infinity, and `struct` anything but numbers
+            numbers = orjson.loads(text)
+            vector = np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers))
+        except (orjson.JSONDecodeError, struct.error) as error:
             raise InputError(
                 f"{name} is not a flat list of finite numbers, such as [0.1, 0.9]."
             ) from error
