@@ -11,6 +11,8 @@ from sfumato_models.runtime.tensors import Floats
 from sfumato_models.text.encoder import TextEncoder
 
 _TEMPERATURE = 0.05
+# A bare label suits intents, and a sentence suits subjects. Their mean does well on both.
+_WORDINGS = ("{}", "This is about {}.", "Topic: {}")
 _LABEL_SETS_KEPT = 16
 _WORD_BREAK = re.compile(r"_+|(?<=[a-z]{2})(?=[A-Z][a-z])")
 
@@ -48,5 +50,12 @@ def _encode_once(encoder: TextEncoder, label_phrases: tuple[str, ...]) -> Floats
     if meanings is None:
         if len(known) >= _LABEL_SETS_KEPT:
             known.clear()
-        meanings = known[label_phrases] = encoder.encode(label_phrases)
+        meanings = known[label_phrases] = _meanings(encoder, label_phrases)
     return meanings
+
+
+def _meanings(encoder: TextEncoder, label_phrases: Sequence[str]) -> Floats:
+    texts = [wording.format(phrase) for phrase in label_phrases for wording in _WORDINGS]
+    sums: Floats = encoder.encode(texts).reshape(len(label_phrases), len(_WORDINGS), -1).sum(axis=1)
+    sums /= np.linalg.norm(sums, axis=1, keepdims=True)
+    return sums

@@ -33,7 +33,7 @@ _ENCODER_HELP = (
 )
 
 LabelName = Annotated[str, StringConstraints(pattern=r"\S", max_length=200)]
-Description = Annotated[str, StringConstraints(max_length=1000)]
+Description = Annotated[str, StringConstraints(max_length=500)]
 
 
 class Texts(Strict):
