@@ -6,7 +6,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 
-from sfumato_models.errors import DeviceError, InvalidModelError, LimitError
+from sfumato_models.errors import DeviceError, InputError, InvalidModelError, LimitError
 from sfumato_models.files import StoredFile
 from sfumato_models.runtime.cores import sharing_cores
 from sfumato_models.text.encoder import TextEncoder
@@ -98,6 +98,13 @@ def test_a_malformed_file_fails_cleanly(pretrained, tmp_path, name):
 def test_an_encoder_is_no_sentiment_model(encoder, pretrained):
     with pytest.raises(InvalidModelError, match="labels"):
         SentimentModel(pretrained("minilm-en"), "cpu")
+
+
+@pytest.mark.parametrize("mask", [[0, 1], [1, 2]])
+def test_a_mask_that_would_reach_into_another_row_is_refused(encoder, mask):
+    feeds = {"input_ids": np.array([[101, 102]] * 2), "attention_mask": np.array([[1, 1], mask])}
+    with pytest.raises(InputError, match="attention_mask"):
+        encoder.tensors.run(feeds)
 
 
 def test_labels_are_read_as_words():

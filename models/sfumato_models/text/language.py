@@ -32,12 +32,12 @@ _NAMES_BY_PRIOR = {
         yo Yoruba, zu Zulu""",
 }
 _ENTRIES = [
-    (*entry.split(maxsplit=1), prior)
+    (entry.strip(), prior)
     for prior, entries in _NAMES_BY_PRIOR.items()
     for entry in entries.split(",")
 ]
-_PRIORS = {code: prior for code, _, prior in _ENTRIES}
-LANGUAGES: dict[str, str] = {code: name for code, name, _ in _ENTRIES}
+_PRIORS = {entry[:2]: prior for entry, prior in _ENTRIES}
+LANGUAGES = {entry[:2]: entry[3:] for entry, _ in _ENTRIES}
 """English names by ISO 639-1 code."""
 
 _EXCERPTS, _EXCERPT_LENGTH = 8, 250

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 from tokenizers import Tokenizer
 
-from sfumato_models.errors import DeviceError, InvalidModelError, LimitError
+from sfumato_models.errors import DeviceError, InputError, InvalidModelError, LimitError
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.cores import available_cores, map_on_cores, threads_for_this_call
 from sfumato_models.runtime.onnx import Device, OnnxGraph, load_graph
@@ -174,4 +174,8 @@ class _TokenTensors:
         return self.graph.outputs
 
     def run(self, feeds: Tensors) -> Tensors:
+        # The graph packs the real tokens of all rows, so any other mask would reach into another.
+        mask = feeds["attention_mask"]
+        if not (np.isin(mask, (0, 1)).all() and mask[:, :1].all()):
+            raise InputError("attention_mask must hold only 0 and 1, and begin each row with 1.")
         return self.graph.run(feeds)
