@@ -91,7 +91,8 @@ class _Shortlist(NamedTuple):
     def top(self, count: int) -> Self:
         dropped = max(0, self.scores.shape[1] - count)
         kept = np.argpartition(self.scores, dropped, axis=1)[:, dropped:]
-        return type(self)(*(np.take_along_axis(part, kept, axis=1) for part in self))
+        indices = np.take_along_axis(self.indices, kept, axis=1)
+        return type(self)(indices, np.take_along_axis(self.scores, kept, axis=1))
 
     def admit(self, rows: slice, new: Self) -> None:
         indices = np.hstack([self.indices[rows], new.indices])

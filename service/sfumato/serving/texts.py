@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sfumato.serving.images import Outcome
-from sfumato.serving.images import _encode as as_json
+from sfumato.serving.outcomes import Outcome, as_json
 from sfumato.serving.scheduler import Scheduler
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.documents import read_document

@@ -8,9 +8,16 @@ from fastapi import File, Response, UploadFile
 from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
 from sfumato.api.sap.envelopes import envelope, is_first_generation
-from sfumato.api.sap.requests import NAMED_MODEL, Options, named_model, parse_options, post_on
-from sfumato.serving.images import DEFAULT_IMAGE_MODEL, Outcome, classify_images, extract_features
-from sfumato_models.errors import InputError
+from sfumato.api.sap.requests import (
+    NAMED_MODEL,
+    Options,
+    all_readable,
+    named_model,
+    parse_options,
+    post_on,
+)
+from sfumato.serving.images import DEFAULT_IMAGE_MODEL, classify_images, extract_features
+from sfumato.serving.outcomes import Outcome
 from sfumato_models.images.protocols import ImageClassifier, ImageEncoder
 from sfumato_models.inputs.file import InputFile
 
@@ -67,10 +74,7 @@ async def _reference(call: Call, options: dict[str, Any]) -> str:
 def _predictions(
     images: Sequence[InputFile], outcomes: Sequence[Outcome], key: str
 ) -> list[dict[str, Any]]:
-    """SAP's clients index results by position and know no item errors, so one fails the call."""
-    for outcome in outcomes:
-        if isinstance(outcome, InputError):
-            raise outcome
+    results = all_readable(outcomes)
     return [
-        {"name": image.name, key: outcome} for image, outcome in zip(images, outcomes, strict=True)
+        {"name": image.name, key: result} for image, result in zip(images, results, strict=True)
     ]

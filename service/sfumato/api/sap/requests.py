@@ -1,6 +1,6 @@
 """What SAP's inference requests share: several paths, `options`, and ways to name a model."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, TypeVar
 
 import orjson
@@ -10,6 +10,7 @@ from sfumato.api.call import Call
 from sfumato.api.sap.envelopes import Envelope
 from sfumato_models.errors import InputError
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 NAMED_MODEL = "/models/{name}/versions/{version}"
@@ -56,3 +57,13 @@ async def named_model(call: Call, options: dict[str, Any]) -> str | None:
         if version is not None:
             raise InputError("modelVersion needs a modelName.")
     return None
+
+
+def all_readable(outcomes: Sequence[T | InputError]) -> list[T]:
+    """SAP's clients index results by position and know no item errors, so one fails the call."""
+    results = []
+    for outcome in outcomes:
+        if isinstance(outcome, InputError):
+            raise outcome
+        results.append(outcome)
+    return results

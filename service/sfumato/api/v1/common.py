@@ -6,9 +6,12 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Depends, Path, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from sfumato.api.call import JsonResponse
+from sfumato.api.call import Call, JsonResponse
+from sfumato.serving.outcomes import Outcome
 from sfumato.serving.pool import Served
 from sfumato.storage.database import Window
+from sfumato_models.errors import InputError
+from sfumato_models.inputs.file import InputFile
 
 T = TypeVar("T")
 
@@ -65,3 +68,29 @@ def answer(served: Served[Any], predictions: Sequence[Any], **more: Any) -> Resp
     """The answer of every inference call. Give its route `response_model=Answer[...]`."""
     body = {"model": served.name, "version": served.version, "predictions": predictions}
     return JsonResponse(body | more)
+
+
+def form_model(call: Call, from_form: str) -> str:
+    """Whoever writes `?model=` must not get the pretrained model's answer in silence."""
+    if call.query_params.get("model", from_form) != from_form:
+        raise InputError("Send `model` as a form field, not in the URL.")
+    return from_form
+
+
+def by_file(
+    files: Sequence[InputFile], outcomes: Sequence[Outcome], key: str
+) -> list[dict[str, Any]]:
+    errors = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
+    if len(errors) == len(outcomes):
+        raise errors[0] if len(errors) == 1 else _none_readable(errors)
+    return [
+        {"name": file.name, "error": str(outcome)}
+        if isinstance(outcome, InputError)
+        else {"name": file.name, key: outcome}
+        for file, outcome in zip(files, outcomes, strict=True)
+    ]
+
+
+def _none_readable(errors: Sequence[InputError]) -> InputError:
+    reasons = " ".join(map(str, errors[:5]))
+    return InputError(f"None of the {len(errors):,} files can be read. {reasons}")

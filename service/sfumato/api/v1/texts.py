@@ -8,9 +8,7 @@ from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from sfumato.api.call import Call, JsonResponse
 from sfumato.api.guard import guarded_router
-from sfumato.api.v1.common import Answer, Label, Strict, Unreadable, answer
-from sfumato.api.v1.images import _named_model as form_model
-from sfumato.api.v1.images import _predictions as by_file
+from sfumato.api.v1.common import Answer, Label, Strict, Unreadable, answer, by_file, form_model
 from sfumato.serving.pool import Served
 from sfumato.serving.texts import (
     DEFAULT_TEXT_MODEL,

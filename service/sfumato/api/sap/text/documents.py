@@ -8,7 +8,14 @@ from fastapi import File, Form, Response, UploadFile
 from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
 from sfumato.api.sap.envelopes import envelope
-from sfumato.api.sap.requests import NAMED_MODEL, Options, named_model, parse_options, post_on
+from sfumato.api.sap.requests import (
+    NAMED_MODEL,
+    Options,
+    all_readable,
+    named_model,
+    parse_options,
+    post_on,
+)
 from sfumato.serving.texts import (
     DEFAULT_TEXT_MODEL,
     classify_texts,
@@ -93,14 +100,11 @@ async def _classifier(call: Call, options: dict[str, Any]) -> LabelsTexts:
 async def _documents(
     call: Call, files: Sequence[UploadFile], texts: Sequence[str]
 ) -> tuple[list[str], Sequence[str]]:
-    """Names and texts. SAP's clients know no item errors, so an unreadable file fails the call."""
+    """The documents' names and texts."""
     if bool(files) == bool(texts):
         raise InputError("Send either `files` or `texts`, as form fields.")
     if texts:
         return [str(position) for position in range(len(texts))], texts
     async with call.unpacked(files, call.services.settings.document_rules) as documents:
         contents = await read_documents(documents)
-    for content in contents:
-        if isinstance(content, InputError):
-            raise content
-    return [document.name for document in documents], list(map(str, contents))
+    return [document.name for document in documents], all_readable(contents)
