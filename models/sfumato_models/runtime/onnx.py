@@ -1,6 +1,8 @@
 """ONNX Runtime behind one class. This module alone knows providers, threads and arenas."""
 
+import ctypes
 import logging
+import platform
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -91,6 +93,9 @@ def load_graph(file: StoredFile, device: Device) -> OnnxGraph:
         graph = _graphs.get((file.sha256, device))
         if graph is None:
             graph = _graphs[file.sha256, device] = OnnxGraph(file, device)
+            if platform.libc_ver()[0] == "glibc":
+                # Loading copies the weights several times, and glibc would keep what was freed.
+                ctypes.CDLL(None).malloc_trim(0)
         return graph
 
 
