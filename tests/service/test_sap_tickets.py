@@ -345,6 +345,7 @@ def test_recommendation_from_training_to_deletion(http):
     assert http.get(f"/v1/models/{model['model_name']}").status_code == 404
 
 
+@pytest.mark.external
 def test_an_empty_body_gives_the_active_models_clusters(http):
     activated(http, upload(http, "sti_groups", scenario={"type": "clustering"}))
     clusters = checked(http.post("/sti/text/cluster", json={}))["en"]["clusters"]

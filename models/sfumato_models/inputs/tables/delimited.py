@@ -65,12 +65,14 @@ def read_delimited(source: Source) -> list[Sheet]:
     header = find_header(source, head)
     width = len(header.cells)
     source.check_size(0, width)
-    if well_quoted and (split := _split_at_once(source, data, dialect, header)):
-        del data  # it and each column's text are freed as early as can be
+    split = _split_at_once(source, data, dialect, header) if well_quoted else None
+    rows = iter(()) if split else _even_rows(source, data, dialect, header)
+    del data  # it and each column's text are freed as early as can be
+    if split:
         texts, lines = split
         columns = list(map_on_cores(Cells.of, (texts.pop(0) for _ in range(width))))
     else:
-        columns, lines = collect(source, _even_rows(source, data, dialect, header), width)
+        columns, lines = collect(source, rows, width)
     decimal_hint = "." if dialect.delimiter == "," else None
     return [make_sheet(source, header.cells, columns, lines, decimal_hint)]
 
@@ -226,6 +228,7 @@ def _split_at_once(
             ),
         )
     except pa.ArrowInvalid:
+        pa.default_memory_pool().release_unused()
         return None
     heights = np.ones(len(table), np.int64)
     if first_line + len(table) <= line_count:

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
+import pyarrow as pa
+
 from sfumato_models.dataset import Dataset
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.archives import unpack
@@ -32,6 +34,7 @@ def read_tables(dataset: Dataset) -> list[Table]:
         skipped[keys[0]] += source.skipped
         for key, sheet in zip(keys, found, strict=True):
             sheets[key].append(sheet)
+    pa.default_memory_pool().release_unused()  # or a server keeps the parser's peak
     return [Table(sheets[key], skipped[key]) for key in sheets]
 
 
