@@ -76,9 +76,8 @@ def _check_in_child(upload: InputFile, scratch: Path, settings: Settings) -> Che
     order.folder.mkdir()
     with upload.open() as source, order.upload.open("wb") as target:
         shutil.copyfileobj(source, target)
-    limits = ChildLimits(
-        settings.model_check_time_s, settings.model_check_memory_mb, settings.job_niceness
-    )
+    # At full priority, or a busy server would starve a sound model into its time limit.
+    limits = ChildLimits(settings.model_check_time_s, settings.model_check_memory_mb)
     try:
         with _one_check_at_a_time:
             result = run_in_child(
