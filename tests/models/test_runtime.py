@@ -3,9 +3,7 @@ import os
 import subprocess
 import sys
 
-import numpy as np
 import onnx
-import psutil
 import pytest
 
 from sfumato_models.errors import DeviceError, InvalidModelError
@@ -68,13 +66,27 @@ def test_an_output_that_is_no_tensor_is_named(tmp_path):
         load_graph(stored(tmp_path, graph), "cpu")
 
 
-def test_memory_comes_back_after_large_inputs(tmp_path):
+# In a process of its own, since what earlier tests freed changes what the allocator keeps.
+_MB_KEPT_AFTER_MIXED_SHAPES = """
+import pathlib, sys, numpy, psutil
+from sfumato_models.files import StoredFile
+from sfumato_models.runtime.onnx import load_graph, use_memory_arena
+if sys.argv[2] == "True":
+    use_memory_arena()
+graph = load_graph(StoredFile.at(pathlib.Path(sys.argv[1])), "cpu")
+before = psutil.Process().memory_info().rss
+for rows in (4000, 6000, 10, 5000):  # up to 144 MB inside the graph
+    graph.run({"x": numpy.ones((rows, 1), numpy.float32)})
+print((psutil.Process().memory_info().rss - before) >> 20)
+"""
+
+
+@pytest.mark.parametrize("arena", [False, True])
+def test_only_the_arena_keeps_the_memory_of_large_inputs(tmp_path, arena):
     body = "{ t = Transpose(x) square = Add(x, t) y = ReduceSum(square) }"
-    graph = load_graph(stored(tmp_path, f"g (float[n, 1] x) => (float[1, 1] y) {body}"), "cpu")
-    before = psutil.Process().memory_info().rss
-    for rows in (4000, 6000, 10, 5000):  # up to 144 MB inside the graph
-        graph.run({"x": np.ones((rows, 1), np.float32)})
-    assert psutil.Process().memory_info().rss - before < 50 << 20
+    file = stored(tmp_path, f"g (float[n, 1] x) => (float[1, 1] y) {body}")
+    command = [sys.executable, "-c", _MB_KEPT_AFTER_MIXED_SHAPES, file.path, str(arena)]
+    assert (int(subprocess.check_output(command)) > 50) == arena
 
 
 def test_onnx_runtime_is_told_to_send_no_telemetry():
