@@ -100,11 +100,19 @@ def test_an_encoder_is_no_sentiment_model(encoder, pretrained):
         SentimentModel(pretrained("minilm-en"), "cpu")
 
 
-@pytest.mark.parametrize("mask", [[0, 1], [1, 2]])
-def test_a_mask_that_would_reach_into_another_row_is_refused(encoder, mask):
-    feeds = {"input_ids": np.array([[101, 102]] * 2), "attention_mask": np.array([[1, 1], mask])}
-    with pytest.raises(InputError, match="attention_mask"):
-        encoder.tensors.run(feeds)
+def test_token_ids_give_the_vector_of_their_text(encoder):
+    ids = np.tile([101, 7592, 102] + [0] * 13, (40, 1))
+    found = encoder.tensors.run({"input_ids": ids, "attention_mask": np.sign(ids)})["vector"]
+    np.testing.assert_allclose(found, encoder.encode(["hello"] * 40), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("ids", "mask"),
+    [([1, 1], [0, 1]), ([1, 1], [1, 2]), ([10**6], [1]), ([], []), ([1] * 513, [1] * 513)],
+)
+def test_token_ids_that_the_graph_cannot_take_are_refused(encoder, ids, mask):
+    with pytest.raises(InputError):
+        encoder.tensors.run({"input_ids": np.array([ids]), "attention_mask": np.array([mask])})
 
 
 def test_labels_are_read_as_words():

@@ -35,9 +35,14 @@ def test_a_document_gets_the_vector_of_its_text_in_any_encoding(http):
 
 
 def test_an_unreadable_document_is_an_error_in_its_place(http):
-    files = [("files", ("flower.jpg", FLOWER)), ("files", ("a.txt", CARD))]
-    photo, text = predictions(http.post("/v1/documents/features", files=files))
+    files = [
+        ("files", ("flower.jpg", FLOWER)),
+        ("files", ("a.txt", CARD)),
+        ("files", ("b.txt", "\n")),
+    ]
+    photo, text, empty = predictions(http.post("/v1/documents/features", files=files))
     assert "flower.jpg" in photo["error"]
+    assert empty["error"] == "b.txt is empty."
     assert len(text["vector"]) == 384
     assert http.post("/v1/documents/features", files=files[:1]).status_code == 422
 
@@ -84,6 +89,7 @@ def test_languages_can_be_narrowed(http):
         ("features", {"texts": ["a"], "model": "resnet-50"}, 422, "not for this call"),
         ("features", {"texts": ["a"] * 20_001}, 413, "20,000 texts"),
         ("features", {"texts": ["a", "b" * 1_000_001]}, 413, "Text 2"),
+        ("features?model=minilm-multilingual", {"texts": ["a"]}, 422, "not in the URL"),
         ("classify", {"texts": ["a"]}, 422, "`labels`"),
         ("classify", {"texts": ["a"], "labels": ["x"]}, 422, "at least 2"),
         ("classify", {"texts": ["a"], "labels": ["x", " "]}, 422, "labels"),

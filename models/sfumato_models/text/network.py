@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +11,12 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 from tokenizers import Tokenizer
 
-from sfumato_models.errors import DeviceError, InputError, InvalidModelError, LimitError
+from sfumato_models.errors import DeviceError, InvalidModelError, LimitError
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.cores import available_cores, map_on_cores, threads_for_this_call
-from sfumato_models.runtime.onnx import Device, OnnxGraph, load_graph
-from sfumato_models.runtime.tensors import Floats, TensorModel, Tensors, TensorSpec
+from sfumato_models.runtime.onnx import Device, load_graph
+from sfumato_models.runtime.tensors import Floats
+from sfumato_models.text.tensors import MAX_ROW_TOKENS, TokenTensors
 
 GRAPH, TOKENIZER, SETTINGS = "model.onnx", "tokenizer.json", "text.json"
 MAX_CHARACTERS = 1_000_000
@@ -30,7 +30,9 @@ _KNOWN_TOLERANCE = 0.02
 
 class TextSettings(BaseModel):
     precision: str
-    window: int = Field(ge=16, le=512, description="Tokens read at once, with the two marks.")
+    window: int = Field(
+        ge=16, le=MAX_ROW_TOKENS, description="Tokens read at once, with the two marks."
+    )
     start_id: int = Field(ge=0)
     end_id: int = Field(ge=0)
     labels: list[str] = []
@@ -63,23 +65,16 @@ class TextNetwork:
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()
         self._tokenizer.encode_special_tokens = True
+        self.precision = self._settings.precision
         if self.precision == "int8":
             device = "cpu"  # the CUDA provider lacks its operators
         self._graph = load_graph(graph, device)
         self._tokens_a_run = _TOKENS_A_RUN[device]
+        self.provider = self._graph.provider
+        self.tensors = TokenTensors(
+            self._graph, self._tokenizer.get_vocab_size(), self._tokens_a_run
+        )
         self._width = self._warm_up()
-
-    @property
-    def provider(self) -> str:
-        return self._graph.provider
-
-    @property
-    def precision(self) -> str:
-        return self._settings.precision
-
-    @property
-    def tensors(self) -> TensorModel:
-        return _TokenTensors(self._graph)
 
     def _read(self, texts: Sequence[str]) -> Floats:
         """The graph's output for each text, averaged over the text's windows."""
@@ -158,24 +153,3 @@ def _well_formed(text: str) -> str:
 
 def _padded_length(window: _Window) -> int:
     return math.ceil((len(window.ids) + 2) / _PAD_TO_MULTIPLE) * _PAD_TO_MULTIPLE
-
-
-@dataclass(frozen=True)
-class _TokenTensors:
-    graph: OnnxGraph
-    batchable = True
-
-    @property
-    def inputs(self) -> Sequence[TensorSpec]:
-        return self.graph.inputs
-
-    @property
-    def outputs(self) -> Sequence[TensorSpec]:
-        return self.graph.outputs
-
-    def run(self, feeds: Tensors) -> Tensors:
-        # The graph packs the real tokens of all rows, so any other mask would reach into another.
-        mask = feeds["attention_mask"]
-        if not (np.isin(mask, (0, 1)).all() and mask[:, :1].all()):
-            raise InputError("attention_mask must hold only 0 and 1, and begin each row with 1.")
-        return self.graph.run(feeds)

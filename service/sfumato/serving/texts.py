@@ -40,7 +40,10 @@ async def encode_texts(
 async def encode_documents(
     scheduler: Scheduler, model: TextEncoder, files: Sequence[InputFile]
 ) -> list[Outcome]:
-    texts = await read_documents(files)
+    texts = [
+        InputError(f"{file.name} is empty.") if isinstance(text, str) and not text.strip() else text
+        for file, text in zip(files, await read_documents(files), strict=True)
+    ]
     readable = [text for text in texts if isinstance(text, str)]
     vectors = iter(await encode_texts(scheduler, model, readable))
     return [next(vectors) if isinstance(text, str) else text for text in texts]

@@ -73,7 +73,7 @@ def answer(served: Served[Any], predictions: Sequence[Any], **more: Any) -> Resp
 def form_model(call: Call, from_form: str) -> str:
     """Whoever writes `?model=` must not get the pretrained model's answer in silence."""
     if call.query_params.get("model", from_form) != from_form:
-        raise InputError("Send `model` as a form field, not in the URL.")
+        raise InputError("Send `model` as a form field or in the JSON body, not in the URL.")
     return from_form
 
 

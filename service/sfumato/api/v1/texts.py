@@ -98,7 +98,7 @@ class TextLanguage(BaseModel):
 )
 async def text_features(call: Call, request: FeaturesRequest) -> Response:
     """Vectors can be compared only with those of the same model and version."""
-    served = await call.model(request.model, TextEncoder)
+    served = await call.model(form_model(call, request.model), TextEncoder)
     vectors = await encode_texts(call.services.scheduler, served.model, request.texts)
     return answer(served, [{"vector": vector} for vector in vectors])
 
@@ -146,5 +146,5 @@ async def _classifier(call: Call, request: ClassifyRequest) -> tuple[Served[Any]
     descriptions = labels if isinstance(labels, dict) else dict.fromkeys(labels, "")
     if reference is None:
         reference = await encoder_for_labels(call.services.scheduler, descriptions)
-    encoder = await call.model(reference, TextEncoder)
+    encoder = await call.model(form_model(call, reference), TextEncoder)
     return encoder, await with_labels(encoder.model, descriptions)
