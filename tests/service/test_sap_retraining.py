@@ -137,6 +137,10 @@ def test_a_job_is_refused_at_once(http, options, reason):
     assert reason in message(response)
 
 
+def test_a_name_too_long_for_a_folder_is_only_unknown(http):
+    assert "no dataset" in message(submit(http, IMAGES, "é" * 150, "never-made"))
+
+
 def test_a_cancelled_job_has_failed_and_can_be_deleted(http, inbox, job):
     job_id = submit(http, IMAGES, "userdata/My-Colours", "never-made").json()["id"]
     checked(http.post(f"/v1/jobs/{job_id}/cancel"))

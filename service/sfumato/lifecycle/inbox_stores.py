@@ -46,8 +46,12 @@ class FolderStore:
 
     def entries(self, name: str) -> Iterator[Entry]:
         *folders, last = name.split("/")
-        with suppress(FileNotFoundError, NotADirectoryError), self._folder(folders) as parent:
-            yield from _walk(parent, last, name)
+        try:
+            with self._folder(folders) as parent:
+                yield from _walk(parent, last, name)
+        except OSError as error:
+            if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+                raise
 
     def copy(self, name: str, target: IO[bytes]) -> None:
         *folders, last = name.split("/")

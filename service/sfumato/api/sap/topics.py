@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
 from sfumato.api.sap.envelopes import envelope
-from sfumato.api.sap.requests import Options, named_model, parse_options, post_on
+from sfumato.api.sap.requests import Options, all_readable, named_model, parse_options, post_on
 from sfumato.errors import explain_invalid
 from sfumato.serving.topics import (
     check_answer_size,
@@ -60,7 +60,7 @@ async def detect(
     rules = call.services.settings.document_rules
     async with call.unpacked(files, rules) if files else nullcontext([]) as members:
         names, read = await read_collection(members, texts)
-    documents = _all_readable(read)
+    documents = all_readable(read)
     sent_archive = any(map(is_archive, call.inputs(files, rules)))
     _check_counts(documents, chosen.num_topics, sent_archive)
     detection = await find_topics(
@@ -85,13 +85,6 @@ def _validated(options: dict[str, Any]) -> _TopicOptions:
         return _TopicOptions.model_validate(options)
     except ValidationError as error:
         raise InputError(explain_invalid(error.errors(), under="options")) from error
-
-
-def _all_readable(documents: Sequence[str | InputError]) -> list[str]:
-    for document in documents:
-        if isinstance(document, InputError):
-            raise document
-    return list(map(str, documents))
 
 
 def _check_counts(documents: Sequence[str], topics: int | None, sent_archive: bool) -> None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from sfumato.api.call import Call, JsonResponse
 from sfumato.api.guard import guarded_router
-from sfumato.api.v1.common import Answer, Unreadable
+from sfumato.api.v1.common import Answer, Unreadable, form_model
 from sfumato.serving.topics import count_with_content, find_topics, read_collection
 from sfumato_models.errors import InputError
 from sfumato_models.text.encoder import TextEncoder
@@ -57,10 +57,10 @@ async def detect(
     num_keywords: Annotated[int, Form(ge=1, le=MAX_KEYWORDS, description="For each topic.")] = 10,
     top_k: Annotated[int, Form(ge=1, le=20, description="Topics for each document.")] = 3,
     model: Annotated[
-        str | None, Form(description="A text encoder such as `minilm-en`, to go by meaning too.")
-    ] = None,
+        str, Form(description="A text encoder such as `minilm-en`, to go by meaning too.")
+    ] = "",
 ) -> Response:
-    served = await call.model(model, TextEncoder) if model else None
+    served = await call.model(model, TextEncoder) if form_model(call, model) else None
     rules = call.services.settings.document_rules
     async with call.unpacked(files, rules) if files else nullcontext([]) as members:
         names, documents = await read_collection(members, texts)

@@ -5,7 +5,7 @@ import secrets
 from typing import Annotated, Literal
 
 from fastapi import Path
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from sfumato.api.call import Call
 from sfumato.api.sap.retraining.common import Accepted, Body, Task, Time, retraining_router
@@ -31,8 +31,12 @@ _UNUSED = "Accepted and unused."
 
 
 class JobRequest(Body):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"dataset": "tools", "modelName": "tools"}]}
+    )
+
     dataset: str = Field(description="An uploaded dataset, or a folder in the inbox.")
-    model_name: str = Field(examples=["tools"])
+    model_name: str
     completion_time: float | None = Field(None, gt=0, le=168, description="A time limit, in hours.")
     preprocessing_language: str | None = Field(
         None, description="For texts. Any but `en` selects the multilingual encoder."

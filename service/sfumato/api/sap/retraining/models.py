@@ -4,6 +4,7 @@ from pydantic import Field
 
 from sfumato.api.call import Call
 from sfumato.api.sap.retraining.common import Body, Task, Time, retraining_router
+from sfumato.api.v1.common import ModelName, VersionNumber
 from sfumato.errors import NotFoundError
 from sfumato.lifecycle.registry import Registry
 
@@ -38,7 +39,7 @@ def list_models(call: Call, task: Task) -> ModelList:
 
 
 @router.get("/models/{name}/versions", summary="List a retrained model's versions")
-def list_versions(call: Call, task: Task, name: str) -> VersionList:
+def list_versions(call: Call, task: Task, name: ModelName) -> VersionList:
     check_model(call.services.registry, task, name)
     return VersionList(versions=_versions(call.services.registry, name))
 
@@ -46,7 +47,7 @@ def list_versions(call: Call, task: Task, name: str) -> VersionList:
 @router.delete(
     "/models/{name}/versions/{version}", summary="Delete a retrained version", status_code=204
 )
-def delete_version(call: Call, task: Task, name: str, version: int) -> None:
+def delete_version(call: Call, task: Task, name: ModelName, version: VersionNumber) -> None:
     """Refused while it is deployed."""
     check_model(call.services.registry, task, name)
     call.services.registry.delete_version(name, version)
