@@ -1,7 +1,6 @@
 """SAP's topic detection. Its clients compare the texts of these errors exactly."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import File, Form, Response, UploadFile
@@ -12,12 +11,12 @@ from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
 from sfumato.api.sap.envelopes import envelope
 from sfumato.api.sap.requests import Options, all_readable, named_model, parse_options, post_on
+from sfumato.api.topics import sent_documents
 from sfumato.errors import explain_invalid
 from sfumato.serving.topics import (
     check_answer_size,
     count_with_content,
     find_topics,
-    read_collection,
 )
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.archives import is_archive
@@ -57,11 +56,9 @@ async def detect(
     chosen = _validated(sent)
     reference = await named_model(call, sent)
     encoder = None if reference is None else (await call.model(reference, TextEncoder)).model
-    rules = call.services.settings.document_rules
-    async with call.unpacked(files, rules) if files else nullcontext([]) as members:
-        names, read = await read_collection(members, texts)
+    names, read = await sent_documents(call, files, texts)
     documents = all_readable(read)
-    sent_archive = any(map(is_archive, call.inputs(files, rules)))
+    sent_archive = any(map(is_archive, call.inputs(files, call.services.settings.document_rules)))
     _check_counts(documents, chosen.num_topics, sent_archive)
     detection = await find_topics(
         call.services.scheduler,

@@ -1,7 +1,6 @@
 """Topic detection."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import File, Form, Response, UploadFile
@@ -9,8 +8,9 @@ from pydantic import BaseModel, Field
 
 from sfumato.api.call import Call, JsonResponse
 from sfumato.api.guard import guarded_router
+from sfumato.api.topics import sent_documents
 from sfumato.api.v1.common import Answer, Unreadable, form_model
-from sfumato.serving.topics import count_with_content, find_topics, read_collection
+from sfumato.serving.topics import count_with_content, find_topics
 from sfumato_models.errors import InputError
 from sfumato_models.text.encoder import TextEncoder
 from sfumato_models.topics.limits import MAX_KEYWORDS
@@ -61,9 +61,7 @@ async def detect(
     ] = "",
 ) -> Response:
     served = await call.model(model, TextEncoder) if form_model(call, model) else None
-    rules = call.services.settings.document_rules
-    async with call.unpacked(files, rules) if files else nullcontext([]) as members:
-        names, documents = await read_collection(members, texts)
+    names, documents = await sent_documents(call, files, texts)
     detection = await find_topics(
         call.services.scheduler,
         _readable(documents),
