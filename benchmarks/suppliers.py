@@ -116,6 +116,9 @@ def measure_scms(server, rows):
         server.train(TASK, "scms", "scms", {"columns": COLUMNS, "context": context})
         predicted = np.array([late_probability(server, row, groups, context) for row in later])
         show(name, predicted)
+    samples = np.random.default_rng(0).choice(np.flatnonzero(is_vendor), (300, is_vendor.sum()))
+    low, high = np.quantile([auc(predicted[rows], late[rows]) for rows in samples], [0.05, 0.95])
+    print(f"  without the warehouse: {late[is_vendor].sum()} late lines, 90% {low:.2f}-{high:.2f}")
     print(f"  mean risk {predicted.mean():.3f}, observed {late.mean():.3f}; by band:")
     for band in calibration_table(predicted, late):
         print(

@@ -201,9 +201,36 @@ def test_lfa1_gives_names_and_ids_are_found_without_their_zeros(tmp_path):
     assert (found.supplier, found.supplier_name) == ("0000100001", "Bolt Works")
 
 
+def test_an_item_that_expects_no_receipt_is_never_overdue(tmp_path):
+    ekpo = "EBELN,EBELP,MENGE,WEPOS\n4500000001,10,100,X\n4500000001,20,1,"
+    eket = EKET + "4500000001,20,1,20250105,1"
+    result = train(tmp_path, EKKO, ekpo, eket, EKBE + posting(101, 20, 100))
+    assert result.column("days_late") == result.column("quantity_deviation") == [0, None]
+
+
+def test_an_extract_of_invoices_alone_says_nothing_of_delivery(one_item):
+    assert one_item(invoice(100, 500)).report["left_out"] == ["delivery", "quantity", "quality"]
+
+
+def test_without_eket_the_quantity_is_still_judged(tmp_path):
+    result = train(tmp_path, EKKO, EKPO + ITEM.format(closed="X"), EKBE + posting(101, 10, 90))
+    assert result.column("quantity_deviation") == [-0.1]
+
+
+def test_without_ekbe_the_quantity_comes_from_eket(tmp_path):
+    eket = "EBELN,EBELP,EINDT,MENGE,WEMNG\n4500000001,10,20250120,100,90"
+    result = train(tmp_path, EKKO, EKPO + ITEM.format(closed="X"), eket)
+    assert result.column("quantity_deviation") == [-0.1]
+
+
 def test_a_missing_extract_is_named(tmp_path):
     with pytest.raises(InputError, match="lack EKKO"):
         train(tmp_path, EKPO + ITEM.format(closed=""), EKET)
+
+
+def test_an_empty_extract_is_named(tmp_path):
+    with pytest.raises(InputError, match="EKPO has no rows"):
+        train(tmp_path, EKKO, EKPO, EKET)
 
 
 def test_extracts_rank_as_the_same_orders_in_one_table_do(tmp_path):

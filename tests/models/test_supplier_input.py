@@ -77,6 +77,19 @@ def test_partial_receipts_of_an_item_are_summed(tmp_path):
     assert result.report["input"]["used"] == 2
 
 
+def test_a_table_that_holds_no_order_lines_is_accounted_for(tmp_path):
+    result = train(tmp_path, DELIVERIES + deliveries("A", [0]), "supplier,country\nB,DE\nC,FR")
+    assert list(result.ranked()) == ["A"]
+    assert result.set_aside("other") == {"its table holds no order lines": 2}
+
+
+def test_a_column_of_delivery_dates_with_none_in_it_makes_nobody_late(tmp_path):
+    result = train(
+        tmp_path, RECEIPTS + "1,1,A,2025-01-01,,5,5\n2,1,A,2025-01-01,,5,", today="2025-06-01"
+    )
+    assert result.report["left_out"] == ["delivery", "quality", "price"]
+
+
 def test_deleted_items_are_out(tmp_path):
     table = "LIFNR,EINDT,BUDAT,LOEKZ\nA,20250110,20250110,\nA,20250101,00000000,L"
     result = train(tmp_path, table)

@@ -7,15 +7,19 @@ from datetime import date
 
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.stats import spearmanr
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 
 from examples.suppliers.simulate import simulate, write_csv
 from sfumato_models.errors import InputError, InvalidModelError
 from sfumato_models.files import files_in
+from sfumato_models.suppliers.newton import fit_effects
 from sfumato_models.suppliers.options import Weights
 from sfumato_models.suppliers.order import Order
 from sfumato_models.suppliers.ranker import SupplierRanker
-from sfumato_models.suppliers.validation import folds_in_time
+from sfumato_models.suppliers.validation import auc, folds_in_time
 from tests.purchase_orders import DELIVERIES, EXAMPLE, deliveries, train
 
 
@@ -252,6 +256,19 @@ def test_validation_learns_only_from_outcomes_that_were_settled_at_the_cut():
     folds = folds_in_time(due_on, settled_on=due_on + 10)
     assert len(folds) == 5
     assert all(due_on[fold.known].max() + 10 < due_on[fold.later].min() for fold in folds)
+
+
+def test_the_solver_and_the_auc_agree_with_scikit_learn():
+    random = np.random.default_rng(0)
+    features = np.column_stack([np.ones(500), random.random((500, 8)) < 0.2]).astype(np.float32)
+    truth, weights = (
+        random.logistic(size=500) < features @ random.normal(size=9),
+        random.random(500),
+    )
+    effects = fit_effects(sparse.csr_array(features), truth, weights, np.full(9, 0.5))
+    peer = LogisticRegression(C=0.25, fit_intercept=False, tol=1e-6).fit(features, truth, weights)
+    assert effects == pytest.approx(peer.coef_[0], abs=0.005)
+    assert auc(features @ effects, truth) == pytest.approx(roc_auc_score(truth, features @ effects))
 
 
 def test_a_flawless_history_is_no_certainty(tmp_path):

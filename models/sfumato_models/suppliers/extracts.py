@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from sfumato_models.errors import InputError
 from sfumato_models.suppliers.arrays import (
     Codes,
     Labels,
@@ -26,6 +27,9 @@ from sfumato_models.suppliers.sheet import Sheet
 
 def read_extracts(sheets: Mapping[str, Sheet], options: SupplierOptions) -> OrderLines:
     ekko, ekpo, eket, ekbe = (sheets[kind] for kind in ("EKKO", "EKPO", "EKET", "EKBE"))
+    for sheet in (ekko, ekpo):
+        if not len(sheet):
+            raise InputError(f"{sheet.kind} has no rows.")
     items = _with_headers(read_items(ekpo, options), ekpo, ekko, options)
     ekpo.set_aside(items.item.codes == 0, "it has no item number")
     ekpo.set_aside(items.ordered < 0, "a quantity is negative")
@@ -33,14 +37,20 @@ def read_extracts(sheets: Mapping[str, Sheet], options: SupplierOptions) -> Orde
     # The last row of an item decides, also when it is the one that says "deleted".
     ekpo.set_aside(~is_last(group_ids(keys)), "the order item is repeated")
     lines = _schedule(eket, _item_rows(eket, ekpo, items), items)
+    lines = replace(lines, is_open=lines.received == 0)
     if len(ekbe):
         history = read_history(ekbe, _item_rows(ekbe, ekpo, items), items, options)
-        lines = _with_history(lines, history)
-    else:
-        lines = replace(lines, is_open=lines.received == 0)
+        lines = replace(lines, invoiced=history.invoiced[lines.row])
+        if history.lists_receipts:
+            lines = _with_receipts(lines, history)
+    # No receipt is ever posted for an item without WEPOS, such as most services.
+    is_unposted = (ekpo.rows_with("WEPOS") & ~ekpo.flags("WEPOS"))[lines.row] & (
+        lines.received == 0
+    )
+    lines = replace(lines, received=np.where(is_unposted, np.nan, lines.received))
     # Without ELIKZ nothing says that more is expected, so a short delivery is taken as final.
     may_go_on = ekpo.rows_with("delivery_complete")[lines.row] | (lines.received == 0)
-    lines = replace(lines, is_open=lines.is_open & may_go_on & ~lines.is_closed)
+    lines = replace(lines, is_open=lines.is_open & may_go_on & ~lines.is_closed & ~is_unposted)
     return lines[ekpo.kept[lines.row]]
 
 
@@ -80,7 +90,7 @@ def _item_rows(sheet: Sheet, ekpo: Sheet, items: OrderLines) -> Codes:
     """The EKPO row of each row of EKET or EKBE. Those without one are set aside."""
     known = pair(items.order_id.codes, items.item.codes)
     keys = pair(
-        sheet.labels("order_id").codes_in(items.order_id), sheet.labels("item").codes_in(items.item)
+        sheet.ids("order_id").codes_in(items.order_id), sheet.labels("item").codes_in(items.item)
     )
     rows = Lookup.of(known[ekpo.kept], items.row[ekpo.kept]).get(keys, -1)
     is_lost = rows < 0
@@ -118,7 +128,7 @@ def _schedule(eket: Sheet, item: Codes, items: OrderLines) -> OrderLines:
     )
 
 
-def _with_history(lines: OrderLines, history: History) -> OrderLines:
+def _with_receipts(lines: OrderLines, history: History) -> OrderLines:
     """Receipts fill an item's schedule lines in order of due date; the last takes any excess."""
     item, size = lines.row, len(history.received)
     ordered = np.nan_to_num(lines.ordered)
@@ -145,6 +155,5 @@ def _with_history(lines: OrderLines, history: History) -> OrderLines:
         rejected=np.where(
             lines.is_return, history.rejected[item] * is_last(item), rejected_share * received
         ),
-        invoiced=history.invoiced[item],
         is_open=~is_complete,
     )

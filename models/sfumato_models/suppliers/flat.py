@@ -112,9 +112,8 @@ def _partial_receipts(lines: OrderLines, keys: Codes, among: Mask) -> Mask:
 def _is_open(sheet: Sheet, lines: OrderLines) -> Mask:
     """A short delivery is taken as final, unless a column says which lines are complete."""
     has_arrived = ~np.isnan(lines.received_on) | (lines.received > 0) | (lines.rejected > 0)
-    is_awaited = ~has_arrived & (
-        sheet.rows_with("delivery_date") | ((lines.received == 0) & ~np.isnan(lines.due_on))
-    )
+    is_tracked = sheet.rows_with("delivery_date") & ~np.isnan(lines.received_on).all()
+    is_awaited = ~has_arrived & (is_tracked | ((lines.received == 0) & ~np.isnan(lines.due_on)))
     is_short = lines.received < lines.ordered * (1 - lines.under_tolerance)
     is_unfinished = is_short & sheet.rows_with("delivery_complete")
     return np.asarray((is_awaited | is_unfinished) & ~lines.is_closed)

@@ -61,9 +61,11 @@ class Receipts:
 
 @dataclass(frozen=True, slots=True)
 class History:
-    """All but `receipts` have an entry for each row of EKPO."""
+    """Quantities and prices have an entry for each row of EKPO."""
 
     receipts: Receipts
+    lists_receipts: bool
+    """False for an extract of invoices alone, from which no order must look overdue."""
     received: Numbers
     rejected: Numbers
     invoiced: Numbers
@@ -92,6 +94,7 @@ def read_history(ekbe: Sheet, item: Codes, items: OrderLines, options: SupplierO
     received = total(is_receipt, quantity).round(6).clip(min=0)
     return History(
         receipts=receipts,
+        lists_receipts=bool(np.isin(movement, _MOVEMENTS).any()),
         received=received,
         # An extract without any return may have been filtered: that is no proof of quality.
         rejected=total(is_return, quantity).round(6).clip(min=0)
@@ -125,7 +128,7 @@ def _classify(ekbe: Sheet) -> tuple[Codes, Mask, Mask, Mask]:
 
 def _set_aside_repeats(ekbe: Sheet, item: Codes) -> None:
     """Without a document number, two equal rows may well be two equal receipts."""
-    document = ekbe.labels("BELNR").codes
+    document = ekbe.ids("BELNR").codes
     parts = [ekbe.labels(field).codes for field in ("VGABE", "GJAHR", "BUZEI", "ZEKKN")]
     keys = group_ids(item + 1, document, *parts)
     ekbe.set_aside_copies(keys, document > 0, "the posting is repeated")
@@ -171,9 +174,9 @@ def _receipts(ekbe: Sheet, rows: Mask, item: Codes, day: Numbers, quantity: Numb
     """A reversal that names its receipt takes that receipt's date, as if neither had been made."""
     item, day, quantity = item[rows], day[rows], quantity[rows]
     if ekbe.has("LFBNR") and (quantity < 0).any():
-        document, is_reversal = ekbe.labels("BELNR")[rows], quantity < 0
+        document, is_reversal = ekbe.ids("BELNR")[rows], quantity < 0
         posted = Lookup.of(pair(item, document.codes)[~is_reversal], day[~is_reversal])
-        named = ekbe.labels("LFBNR")[rows][is_reversal].codes_in(document)
+        named = ekbe.ids("LFBNR")[rows][is_reversal].codes_in(document)
         day[is_reversal] = posted.get(pair(item[is_reversal], named), day[is_reversal])
     order = np.lexsort((-quantity, day, item))
     return Receipts(item[order], day[order], quantity[order])

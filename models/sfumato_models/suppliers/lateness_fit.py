@@ -19,13 +19,11 @@ from sfumato_models.suppliers.arrays import (
 )
 from sfumato_models.suppliers.lateness import GROUP, Lateness, amount_input
 from sfumato_models.suppliers.lines import OrderLines
+from sfumato_models.suppliers.newton import fit_effects
 from sfumato_models.suppliers.stored import Factor
-from sfumato_models.training.logistic import fit_head
 
 _KNOTS = 21
-_TOLERANCE = 1e-5
-# With two classes, the difference of their weights then has a standard normal prior.
-_UNIT_PRIOR = 0.5
+_BIAS_SPREAD = 2.5
 
 
 class Settings(NamedTuple):
@@ -34,7 +32,7 @@ class Settings(NamedTuple):
     half_life_days: float = 365
     supplier_spread: float = 1.0
     shared_spread: float = 0.25
-    own_spread: float = 0.25
+    own_spread: float = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,51 +96,41 @@ def _knots(amounts: Numbers) -> list[tuple[float, float]]:
 
 
 class Design:
-    """The examples as a sparse matrix, with a column for each effect."""
+    """The examples as a sparse matrix, with a column for the bias and for each effect."""
 
     def __init__(self, examples: Examples, suppliers: int) -> None:
         self.examples = examples
         factors = examples.levels.shape[1]
-        columns = np.empty((len(examples), 1 + 2 * factors), np.int32)
-        columns[:, 0], sizes = examples.supplier, [suppliers]
+        columns = np.empty((len(examples), 2 + 2 * factors), np.int32)
+        columns[:, 0], columns[:, 1], sizes = 0, 1 + examples.supplier, [1, suppliers]
         self._own_keys = []
         for index, levels in enumerate(examples.levels.T):
             keys, cells = np.unique(pair(levels, examples.supplier), return_inverse=True)
             self._own_keys.append(keys)
-            for place, codes in ((1, levels), (2, cells)):
+            for place, codes in ((2, levels), (3, cells)):
                 columns[:, 2 * index + place] = sum(sizes) + codes
                 sizes.append(int(codes.max()) + 1)
         self._sizes = sizes
         values = np.ones(columns.shape, np.float32)
-        values[:, 1:] = examples.strengths.repeat(2, axis=1)
+        values[:, 2:] = examples.strengths.repeat(2, axis=1)
         starts = np.arange(0, columns.size + 1, columns.shape[1], dtype=np.int32)
         self.matrix = sparse.csr_array(
             (values.ravel(), columns.ravel(), starts), shape=(len(examples), sum(sizes))
         )
         self.matrix.eliminate_zeros()
 
-    def fit(self, rows: Codes, settings: Settings) -> tuple[Numbers, float]:
-        """The effects and the bias. Half a late and half a punctual line keep the bias finite."""
-        examples = self.examples[rows]
+    def fit(self, rows: Codes, settings: Settings) -> Numbers:
+        """An effect for each column, in log-odds."""
         by_factor = [settings.shared_spread, settings.own_spread] * len(self._own_keys)
-        spreads = np.repeat([settings.supplier_spread, *by_factor], self._sizes).astype(np.float32)
-        features = self.matrix[rows]
-        features.data *= spreads[features.indices]
-        features.resize(len(rows) + 2, len(spreads))
-        head = fit_head(
-            features,
-            np.append(examples.is_late, [0, 1]),
-            ("on time", "late"),
-            _UNIT_PRIOR,
-            sample_weights=np.append(examples.recency(settings.half_life_days), [0.5, 0.5]),
-            tolerance=_TOLERANCE,
-        )
-        return np.diff(head.weights)[:, 0] * spreads, float(np.diff(head.bias)[0])
+        spreads = np.repeat([_BIAS_SPREAD, settings.supplier_spread, *by_factor], self._sizes)
+        examples = self.examples[rows]
+        weights = examples.recency(settings.half_life_days)
+        return fit_effects(self.matrix[rows], examples.is_late, weights, spreads)
 
     def model(self, settings: Settings) -> Lateness:
         examples = self.examples
-        effects, bias = self.fit(np.arange(len(examples)), settings)
-        supplier, *parts = np.split(effects, np.cumsum(self._sizes)[:-1])
+        effects = self.fit(np.arange(len(examples)), settings)
+        bias, supplier, *parts = np.split(effects, np.cumsum(self._sizes)[:-1])
         shared = parts[::2]
         own = [Lookup(keys, part) for keys, part in zip(self._own_keys, parts[1::2], strict=True)]
         shared_effects = self._by_line(

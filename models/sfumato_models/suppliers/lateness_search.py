@@ -21,7 +21,7 @@ _ALTERNATIVES = {
     "half_life_days": (120, 1095, 3650),
     "supplier_spread": (0.3, 2.5),
     "shared_spread": (0.05, 1.0),
-    "own_spread": (0.05, 0.75),
+    "own_spread": (0.1, 1.0),
 }
 _MOST_LINES = 50_000
 _FEWEST_SUPPLIERS = 10
@@ -74,8 +74,8 @@ def _sample(examples: Examples, suppliers: int, seed: int) -> Examples:
 
 
 def _predict(design: Design, fold: Fold, settings: Settings) -> Numbers:
-    effects, bias = design.fit(fold.known, settings)
-    return np.asarray(expit(design.matrix[fold.later] @ effects + bias), float)
+    effects = design.fit(fold.known, settings)
+    return np.asarray(expit(design.matrix[fold.later] @ effects), float)
 
 
 def _plain_mean(examples: Examples, fold: Fold, suppliers: int) -> Numbers:

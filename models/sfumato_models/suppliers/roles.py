@@ -74,11 +74,11 @@ def sort_tables(headers: Sequence[Header], options: SupplierOptions) -> list[Kin
     if {"EKPO", "EKET", "EKBE"}.intersection(kinds):
         _check_extracts(kinds)
     else:
-        kinds = ["order lines" if kind == "EKKO" else kind for kind in kinds]
-        _check_order_lines(
-            [found for kind, found in zip(kinds, roles, strict=True) if kind == "order lines"],
-            every_column,
-        )
+        _check_order_lines([found for found in roles if "supplier" in found], every_column)
+        kinds = [
+            kind if kind == "LFA1" or _has_criterion(found) else None
+            for kind, found in zip(kinds, roles, strict=True)
+        ]
     for found in roles:
         _refuse_outcomes_as_context(found, options.context)
     return kinds

@@ -55,15 +55,14 @@ class Sheet:
         return rows & ~self._unreadable[field] if field in self._unreadable else rows
 
     def labels(self, field: str) -> Labels:
-        codes, values = np.zeros(len(self), np.int32), [""]
-        is_padded = field in _PADDED_ROLES
-        for (table, column), start in zip(self._columns(field), self._starts, strict=False):
-            if column:
-                own_codes, own_values = table.categories(column)
-                codes[start : start + len(table)] = own_codes + len(values)
-                values += own_values
-                is_padded |= column.upper() in _PADDED_FIELDS
-        return Labels(codes, values).merged(fold_id if is_padded else fold)
+        """Spellings that differ in case, spacing or SAP's leading zeros are one value."""
+        names = {column.upper() for _, column in self._columns(field) if column}
+        is_padded = field in _PADDED_ROLES or names & _PADDED_FIELDS
+        return self._texts(field).merged(fold_id if is_padded else fold)
+
+    def ids(self, field: str) -> Labels:
+        """For keys with millions of values, which are not worth merging within one table."""
+        return self._texts(field) if len(self._tables) == 1 else self.labels(field)
 
     def flags(self, field: str) -> Mask:
         return ~self.labels(field).among(*_UNSET)
@@ -95,10 +94,10 @@ class Sheet:
         return labels
 
     def whole_rows(self, rows: Mask) -> Codes:
-        """An id for each chosen row, the same for those that are equal in every column."""
+        """An id for each chosen row, the same for those that are equal in every shared column."""
         ids = np.zeros(rows.sum(), np.int64)
-        for column in dict.fromkeys(name for table in self._tables for name in table.columns):
-            if len(ids) and ids.max() + 1 < len(ids):
+        for column in self._tables[0].columns if len(ids) else ():
+            if ids.max() + 1 < len(ids) and all(column in table for table in self._tables):
                 ids = group_ids(ids, self.labels(column).codes[rows])
         return ids
 
@@ -148,6 +147,16 @@ class Sheet:
         for table, roles in zip(self._tables, self._roles, strict=True):
             is_role = field in ROLES
             yield table, roles.get(field) if is_role else match_name(field, table.columns)
+
+    def _texts(self, field: str) -> Labels:
+        codes, values = np.zeros(len(self), np.int32), [""]
+        for (table, column), start in zip(self._columns(field), self._starts, strict=False):
+            if column:
+                own_codes, own_values = table.categories(column)
+                is_empty = own_codes == (own_values.index("") if "" in own_values else -1)
+                codes[start : start + len(table)] = np.where(is_empty, 0, own_codes + len(values))
+                values += own_values
+        return Labels(codes, values)
 
     def _read(self, field: str, read: Callable[[Table, str], tuple[Numbers, Mask]]) -> Numbers:
         values, unreadable = np.full(len(self), np.nan), np.zeros(len(self), bool)

@@ -121,10 +121,11 @@ def _strength(
     scores: Numbers, weights: Numbers, cells: Codes, parents: Codes, variance: float
 ) -> float:
     """The variance of lines over that of cells, from how each cell differs from its siblings."""
-    first = np.unique(cells, return_index=True)[1]
+    parent_of = np.zeros(cells.max(initial=-1) + 1, np.int64)
+    parent_of[cells] = parents
     terms = (weights, weights * scores, weights**2)
-    own = np.array([sum_by(cells, term)[cells[first]] for term in terms])
-    rest = np.array([sum_by(parents, term)[parents[first]] for term in terms]) - own
+    own = np.array([sum_by(cells, term) for term in terms])
+    rest = np.array([sum_by(parents, term)[parent_of] for term in terms]) - own
     comparable = (own[0] > 0.1) & (rest[0] > 0.1)
     if not comparable.any():
         return _STRONGEST_PRIOR

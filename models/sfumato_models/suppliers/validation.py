@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.stats import rankdata
 
 from sfumato_models.suppliers.arrays import Codes, Mask, Numbers, group_ids, sum_by
 
@@ -51,12 +50,14 @@ def blocks_of(folds: Sequence[Fold], supplier: Codes) -> Codes:
 def choose(losses: Mapping[float, Numbers], blocks: Codes, default: float) -> float:
     """The geometric mean of the values that are not clearly worse than the best.
 
-    On thin data the best value alone mostly fits the last spell of trouble.
+    On thin data the best value alone mostly fits the last spell of trouble. A block counts by
+    the root of its size, so that the largest supplier does not choose for all.
     """
     blocks = group_ids(blocks)
     if blocks.max(initial=0) + 1 < _FEWEST_BLOCKS:
         return default
     totals = np.array([sum_by(blocks, loss) for loss in losses.values()])
+    totals /= np.sqrt(np.bincount(blocks))
     gaps = totals - totals[totals.sum(axis=1).argmin()]
     is_close = gaps.sum(axis=1) <= _STANDARD_ERRORS * gaps.std(axis=1) * np.sqrt(gaps.shape[1])
     return round(float(np.exp(np.log(list(losses))[is_close].mean())), 3)
@@ -67,4 +68,6 @@ def auc(scores: Numbers, truth: Mask) -> float | None:
     true, false = int(truth.sum()), int((~truth).sum())
     if not true or not false:
         return None
-    return float((rankdata(scores)[truth].sum() - true * (true + 1) / 2) / (true * false))
+    levels = group_ids(scores)
+    false_at = sum_by(levels, ~truth)
+    return float(sum_by(levels, truth) @ (np.cumsum(false_at) - false_at / 2) / (true * false))
