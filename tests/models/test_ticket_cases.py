@@ -19,7 +19,8 @@ def train(tmp_path_factory, pretrained):
 @pytest.fixture(scope="module")
 def indexed(train):
     rows = [*ROWS, {**ROWS[0], **PASSWORD, "solution": ""}]
-    return train("ticket-recommendation", rows, inputs=INPUTS, outputs=["subject", "solution"])
+    outputs = ["id", "subject", "solution"]
+    return train("ticket-recommendation", rows, inputs=INPUTS, outputs=outputs)
 
 
 @pytest.fixture(scope="module")

@@ -19,26 +19,32 @@ from sfumato_models.training.keys import Keys, content_keys
 _ENCODING_SHARE = 0.9
 _TRIED_TICKETS = 1_000
 _RANKS = (1, 3, 10)
+_TICKET_NUMBERS = ("id", "number", "ticket", "ticket_id", "ticket_number", "ticket_no")
 
 
 def train_recommender(
     dataset: Dataset, options: TicketOptions, context: TrainingContext
 ) -> Trained:
     tickets = read_tickets(dataset, options)
-    # An input that is handed back as well says nothing of whether a ticket was solved.
-    answers = [name for name in options.outputs if match_name(name, options.inputs) is None]
-    tickets = _solved(tickets, answers or options.outputs)
+    answers = _answer_columns(options)
+    tickets = _solved(tickets, answers)
     encoded = Encoded.of(tickets.texts, options.encoder, context, _ENCODING_SHARE)
     context.progress(_ENCODING_SHARE, "Indexing the tickets")
     index = TicketIndex.of(tickets.texts, encoded.vectors)
     index.save(context.output_dir)
     _keep(tickets, context)
-    recalls = _recalls(index, encoded, _solutions(tickets, answers or options.outputs))
+    recalls = _recalls(index, encoded, _solutions(tickets, answers))
     return Trained(
         files=encoded.model_files(options.inputs, options.outputs, context),
         metrics={"tickets": len(tickets), **recalls},
         report=encoded.report() | recalls | report_skipped(tickets.skipped),
     )
+
+
+def _answer_columns(options: TicketOptions) -> list[str]:
+    """A ticket's own text and number say nothing of whether, or how, it was solved."""
+    own = [*options.inputs, *_TICKET_NUMBERS]
+    return [name for name in options.outputs if match_name(name, own) is None] or options.outputs
 
 
 def _solved(tickets: Tickets, answers: list[str]) -> Tickets:

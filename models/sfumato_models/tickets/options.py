@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from sfumato_models.dataset import DatasetSummary
 from sfumato_models.errors import InputError
@@ -15,7 +15,10 @@ DEFAULT_TARGET_ACCURACY = 0.95
 
 Encoder = Literal["minilm-en", "minilm-multilingual"]
 Accuracy = Annotated[float, Field(gt=0, lt=1)]
-TargetAccuracy = Accuracy | dict[str, Accuracy]
+TargetAccuracy = Annotated[
+    Annotated[Accuracy, Tag("all")] | Annotated[dict[str, Accuracy], Tag("each")],
+    Discriminator(lambda value: "each" if isinstance(value, dict) else "all"),
+]
 
 
 class EncoderOptions(TaskOptions):
