@@ -118,6 +118,12 @@ def test_what_cannot_be_learned_is_set_aside_and_reported(train):
     ]
 
 
+def test_where_only_a_sign_tells_the_class_words_are_emphasised(train):
+    signs = "🟥🟦🟩🟨🟪🟫" * 10  # all one unknown token to the encoder
+    rows = [{**row, "subject": sign, "team": sign} for row, sign in zip(ROWS, signs, strict=True)]
+    assert train(rows).report["outputs"]["team"]["word_emphasis"] > 1
+
+
 def test_an_output_with_one_class_is_refused_by_name(train):
     with pytest.raises(InputError, match="'team' needs at least 2 classes"):
         train([{**row, "team": "all"} for row in ROWS])

@@ -8,6 +8,7 @@ from sfumato_models.tickets.labels import Labels, in_words
 from sfumato_models.tickets.neighbours import find_neighbours
 from sfumato_models.tickets.terms import Words, split_words
 from sfumato_models.tickets.vocabulary import Vocabulary
+from sfumato_models.training.head import LinearHead
 from sfumato_models.training.keys import content_keys
 from tests.ticket_samples import ROWS
 
@@ -96,6 +97,16 @@ def test_the_gains_of_words_add_up_to_what_the_terms_add_to_a_logit():
     _, gains = space.word_gains(text, weights)
     logits = space.features(Words([text]), unit_vectors(1)).matrix @ weights
     np.testing.assert_allclose(gains.sum(axis=0), logits[0], atol=1e-5)
+
+
+def test_a_head_that_absorbed_an_emphasis_needs_it_no_longer():
+    space, features, _ = learned(TEXTS)
+    weights = np.random.default_rng(0).standard_normal((space.width, 2), np.float32)
+    head = LinearHead(("a", "b"), weights, np.zeros(2, np.float32))
+    expected = head.logits(features.emphasised(3).matrix)
+    np.testing.assert_allclose(
+        features.absorb(3, head).logits(features.matrix), expected, atol=1e-4
+    )
 
 
 def test_labels_ignore_case_and_leave_out_thin_classes_and_empty_cells():

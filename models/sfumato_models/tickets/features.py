@@ -4,7 +4,7 @@ The weights of the four blocks were chosen by cross-validation on Banking77, CLI
 mail. Stored models depend on them, and on the number of neighbours.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -22,6 +22,7 @@ from sfumato_models.tickets.neighbours import (
 )
 from sfumato_models.tickets.terms import Counts, Numbers, Words, pair_keys
 from sfumato_models.tickets.vocabulary import Vocabulary
+from sfumato_models.training.head import LinearHead
 from sfumato_models.training.keys import Indices, Keys, positions
 from sfumato_models.training.matrices import Joined
 
@@ -60,8 +61,28 @@ class _Product:
 
 @dataclass(frozen=True)
 class Features:
-    matrix: Joined
     neighbours: Neighbours
+    vectors: Floats
+    nearness: csr_array
+    phrases: csr_array
+    spelling: _Product
+
+    @property
+    def matrix(self) -> Joined:
+        return Joined(self.vectors, self.nearness, self.phrases, self.spelling)
+
+    def emphasised(self, factor: float) -> Self:
+        """With the two blocks of terms multiplied by `factor`."""
+        if factor == 1:
+            return self
+        spelling = replace(self.spelling, right=self.spelling.right * factor)
+        return replace(self, phrases=self.phrases * factor, spelling=spelling)
+
+    def absorb(self, factor: float, head: LinearHead) -> LinearHead:
+        """Make a head that learned from `emphasised(factor)` answer the same from these."""
+        weights = head.weights.copy()
+        weights[self.vectors.shape[1] + self.nearness.shape[1] :] *= factor
+        return replace(head, weights=weights)
 
 
 @dataclass(frozen=True)
@@ -139,7 +160,7 @@ class FeatureSpace:
         phrases.data *= _TERM_WEIGHT
         singles.data *= _TERM_WEIGHT
         spelling = _Product(singles, self.grams.weigh(counted.grams))
-        return Features(Joined(vectors, nearness, phrases, spelling), neighbours)
+        return Features(neighbours, vectors, nearness, phrases, spelling)
 
     def save(self, folder: Path) -> None:
         save_vectors(folder, self.past)

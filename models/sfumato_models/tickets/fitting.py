@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from statistics import fmean, median
 from typing import Any
 
@@ -22,6 +22,7 @@ from sfumato_models.tickets.classifier import (
     Rule,
     TicketClassifier,
 )
+from sfumato_models.tickets.emphasis import choose_emphasis
 from sfumato_models.tickets.encoding import Encoded, cached_vectors
 from sfumato_models.tickets.features import Features, FeatureSpace
 from sfumato_models.tickets.held_out import HELD_OUT, HeldOutAnswers
@@ -125,7 +126,9 @@ class _Fitting:
     def fit(self, number: int) -> _Result:
         output, folder = self._lesson.outputs[number], self._context.output_dir
         _log_classes(output)
-        examples = self._examples(output.labels)
+        examples_with = partial(self._examples, output.labels)
+        emphasis = choose_emphasis(examples_with, output.split, self._options)
+        examples = examples_with(emphasis)
         classifier = train_classifier(
             examples,
             output.split,
@@ -134,7 +137,8 @@ class _Fitting:
             c=_C,
             richer_model=_RICHER_MODEL,
         )
-        self._with_hints(classifier, output).save(folder / HEAD.format(number))
+        head = self._with_hints(classifier, output, emphasis)
+        self._features.absorb(emphasis, head).save(folder / HEAD.format(number))
         Seen.by(classifier, examples).save(folder / SEEN.format(number))
         held_out = self._held_out(classifier, output.labels)
         held_out.save(folder / HELD_OUT.format(number))
@@ -147,6 +151,7 @@ class _Fitting:
             {**classifier.report.headline(), "automated": curve[target].share},
             {
                 **classifier.report.model_dump(mode="json"),
+                "word_emphasis": emphasis,
                 "target_accuracy": target,
                 "automation": [curve[goal].model_dump() for goal in sorted(curve)],
                 "set_aside": output.labels.set_aside,
@@ -178,8 +183,8 @@ class _Fitting:
         PastTickets(count=len(past_rows), columns=shown).save(folder / PAST)
         return features
 
-    def _examples(self, labels: Labels) -> Examples:
-        matrix = self._features.matrix
+    def _examples(self, labels: Labels, emphasis: float) -> Examples:
+        matrix = self._features.emphasised(emphasis).matrix
         return Examples(
             matrix if len(labels.rows) == matrix.shape[0] else matrix[labels.rows],
             labels.classes,
@@ -189,7 +194,7 @@ class _Fitting:
             _class_weights(labels)[labels.classes],
         )
 
-    def _with_hints(self, classifier: Classifier, output: Output) -> LinearHead:
+    def _with_hints(self, classifier: Classifier, output: Output, emphasis: float) -> LinearHead:
         """Hints join only the last fit, so that none is ever taken for a test ticket."""
         labels, hints, head = output.labels, output.hints, classifier.head
         if not hints:
@@ -199,7 +204,7 @@ class _Fitting:
         classes = np.append(labels.classes[learned], list(hints))
         with threadpool_limits(1, "blas"):
             hinted = fit_head(
-                self._features.matrix[rows],
+                self._features.emphasised(emphasis).matrix[rows],
                 classes,
                 head.labels,
                 classifier.report.settings["c"],
