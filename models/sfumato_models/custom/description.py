@@ -6,7 +6,7 @@ stored with the version, so that no later release has to guess it again.
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from sfumato_models.inputs.images import Preprocessing
 from sfumato_models.runtime.numpy import Layer
@@ -16,6 +16,7 @@ GRAPH_NAME = "model.onnx"
 ARRAYS_NAME = "model.npz"
 
 Scores = Literal["logits", "probabilities"]
+Label = Annotated[str, StringConstraints(strip_whitespace=True)]
 Positive = Annotated[float, Field(gt=0)]
 
 
@@ -45,7 +46,7 @@ class ImageInput(Preprocessing):
 class Description(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    labels: list[str] = Field([], description="In the order of the model's scores.")
+    labels: list[Label] = Field([], description="In the order of the model's scores.")
     preprocessing: ImageInput | None = Field(None, description="Makes it an image classifier.")
     layers: list[Layer] = Field([], description="How the arrays of an .npz make a network.")
     output: str | None = Field(None, description="The output that holds the scores.")
