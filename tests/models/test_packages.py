@@ -165,6 +165,12 @@ def test_built_in_operators_and_the_models_own_functions_are_fine(read):
         ("a.zip", zip_of({}), "no .onnx or .npz"),
         ("a.zip", zip_of({"a.onnx": DOUBLER, "b.onnx": DOUBLER}), "several: a.onnx, b.onnx"),
         ("a.zip", zip_of({"manifest.json": "{", "a.onnx": DOUBLER}), "not valid JSON"),
+        ("a.zip", package({"labels": "labels.txt"}, DOUBLER), "labels.txt, which is not in"),
+        (
+            "a.zip",
+            zip_of({"manifest.json": '{"labels": "l"}', "l": "", "a.onnx": ""}),
+            "l is empty",
+        ),
         ("a.zip", package([], DOUBLER), "JSON object"),
         ("a.zip", package({}, b"PK\x03\x04", "model.npz"), "not an .npz"),
     ],

@@ -56,6 +56,8 @@ def _from_archive(files: Sequence[InputFile], folder: Path) -> Package:
     if isinstance(labels := fields.get("labels"), str):
         lines = _member(members, labels).text().splitlines()
         fields["labels"] = [line.strip() for line in lines if line.strip()]
+        if not fields["labels"]:
+            raise InvalidModelError(f"{labels} is empty. It should have one label a line.")
     name = ARRAYS_NAME if model.name.lower().endswith(".npz") else GRAPH_NAME
     return _hand_written(model, name, fields, folder)
 

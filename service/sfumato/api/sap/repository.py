@@ -1,16 +1,15 @@
 """SAP's model repository and model servers. A model server is a deployment, under the same id."""
 
-from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from fastapi import File, Form, Path, Query, Response, UploadFile
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
+from pydantic import Field
 
 from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
 from sfumato.api.sap.envelopes import TENANT
+from sfumato.api.sap.retraining.common import Body, Time
 from sfumato.lifecycle.packages import import_package
 from sfumato.storage.tables import Deployment, Version
 
@@ -23,16 +22,34 @@ _UPLOAD = "sap_upload"
 _SPECS = "sap_specs"
 
 
-class CamelCase(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, allow_inf_nan=False)
-
-
-class ServedModel(CamelCase):
+class RepositoryVersion(Body):
+    namespace: str = TENANT
     model_name: str = Field(examples=["digits"])
-    model_version: int = Field(examples=["1"])
+    version: str = Field(examples=["1"])
+    meta_data: str | None = None
+    check_sum: str | None = None
+    created_at: str = Field(examples=["2031-04-05T09:00:00.000+0000"])
+    updated_at: str
+    file_name: str | None = None
 
 
-class Sizing(CamelCase):
+class RepositoryVersions(Body):
+    count: int
+    versions: list[RepositoryVersion]
+
+
+class WantedModel(Body):
+    model_name: str = Field(examples=["digits"])
+    model_version: int = Field(examples=[1])
+
+
+class ServedModel(Body):
+    namespace: str = TENANT
+    model_name: str = Field(examples=["digits"])
+    model_version: str = Field(examples=["1"])
+
+
+class Sizing(Body):
     """Kept and given back, but unused: every model runs in this server."""
 
     model_runtime_id: str | None = None
@@ -42,12 +59,42 @@ class Sizing(CamelCase):
     batch_config: dict[str, str | bool | int | float | None] | str | None = None
 
 
+class WantedSpecs(Sizing):
+    models: list[WantedModel] = Field(min_length=1, max_length=1)
+
+
+class ServerRequest(Body):
+    specs: WantedSpecs
+
+
 class Specs(Sizing):
-    models: list[ServedModel] = Field(min_length=1, max_length=1)
+    models: list[ServedModel]
+    created_at: Time
+    updated_at: Time
 
 
-class ServerRequest(BaseModel):
+class Status(Body):
+    state: str = "SUCCEEDED"
+    message: str = "Served over REST; there is no gRPC."
+
+
+class Endpoint(Body):
+    host: str
+    port: int
+    ca_crt: str = ""
+    url: str = Field(description="The version's Open Inference Protocol call.")
+
+
+class ModelServer(Body):
+    id: str
     specs: Specs
+    status: Status = Status()
+    endpoints: list[Endpoint]
+
+
+class ModelServers(Body):
+    count: int
+    model_servers: list[ModelServer]
 
 
 @router.post("/models/{name}/versions", summary="Upload a model", status_code=201)
@@ -57,7 +104,7 @@ def upload_version(
     file: Annotated[list[UploadFile], File(description="One `.onnx` file, or one package.")],
     meta_data: Annotated[str | None, Form(alias="metaData", max_length=100_000)] = None,
     check_sum: Annotated[str | None, Form(alias="checkSum", max_length=1000)] = None,
-) -> dict[str, Any]:
+) -> RepositoryVersion:
     services = call.services
     uploads = call.inputs(file, services.settings.package_rules)
     upload = {"metaData": meta_data, "checkSum": check_sum, "fileName": file[0].filename}
@@ -67,13 +114,13 @@ def upload_version(
 
 
 @router.get("/models/{name}/versions", summary="List a model's versions")
-def list_versions(call: Call, name: Name) -> dict[str, Any]:
+def list_versions(call: Call, name: Name) -> RepositoryVersions:
     page = call.services.registry.versions(name)
-    return {"count": page.total, "versions": [_repository_version(item) for item in page.items]}
+    return RepositoryVersions(count=page.total, versions=list(map(_repository_version, page.items)))
 
 
 @router.post("/modelServers", summary="Deploy a version", status_code=202)
-def create_server(call: Call, request: ServerRequest) -> dict[str, Any]:
+def create_server(call: Call, request: ServerRequest) -> ModelServer:
     (model,) = request.specs.models
     sizing = request.specs.model_dump(by_alias=True, exclude={"models"})
     deployment = call.services.pool.deploy(
@@ -85,7 +132,7 @@ def create_server(call: Call, request: ServerRequest) -> dict[str, Any]:
 @router.get("/modelServers", summary="List model servers")
 def list_servers(
     call: Call, model_name: Annotated[str | None, Query(alias="modelName")] = None
-) -> dict[str, Any]:
+) -> ModelServers:
     """Newest first, since clients call the first of a model's servers."""
     routes = call.services.pool.routes
     deployments = [
@@ -94,11 +141,12 @@ def list_servers(
         if deployment.model in routes and not routes[deployment.model].model.pretrained
     ]
     deployments.sort(key=lambda deployment: deployment.created_at, reverse=True)
-    return {"count": len(deployments), "modelServers": [_server(call, d) for d in deployments]}
+    servers = [_server(call, deployment) for deployment in deployments]
+    return ModelServers(count=len(servers), model_servers=servers)
 
 
 @router.get("/modelServers/{server_id}", summary="Get a model server")
-def get_server(call: Call, server_id: ServerId) -> dict[str, Any]:
+def get_server(call: Call, server_id: ServerId) -> ModelServer:
     return _server(call, call.services.registry.deployment(server_id))
 
 
@@ -110,43 +158,29 @@ def delete_server(call: Call, server_id: ServerId) -> None:
     call.services.registry.undeploy(deployment.model, deployment.version)
 
 
-def _repository_version(version: Version) -> dict[str, Any]:
-    created = f"{_utc(version.created_at)}+0000"
-    return {
-        "namespace": TENANT,
-        "modelName": version.model,
-        "version": str(version.version),
-        "metaData": None,
-        "checkSum": None,
-        "createdAt": created,
-        "updatedAt": created,
-        "fileName": f"{version.model}-{version.version}.zip",
+def _repository_version(version: Version) -> RepositoryVersion:
+    created = version.created_at.isoformat(timespec="milliseconds").replace("+00:00", "+0000")
+    return RepositoryVersion(
+        model_name=version.model,
+        version=str(version.version),
+        created_at=created,
+        updated_at=created,
         **version.annotations.get(_UPLOAD, {}),
-    }
+    )
 
 
-def _server(call: Call, deployment: Deployment) -> dict[str, Any]:
+def _server(call: Call, deployment: Deployment) -> ModelServer:
     name, version = deployment.model, str(deployment.version)
-    created = f"{_utc(deployment.created_at)}Z"
+    specs = Specs(
+        models=[ServedModel(model_name=name, model_version=version)],
+        created_at=deployment.created_at,
+        updated_at=deployment.created_at,
+        **deployment.annotations.get(_SPECS, {}),
+    )
     address = urlsplit(call.public_url)
-    endpoint = {
-        "host": address.hostname,
-        "port": address.port or (443 if address.scheme == "https" else 80),
-        "caCrt": "",
-        "url": f"{call.public_url}/v2/models/{name}/versions/{version}/infer",
-    }
-    return {
-        "id": deployment.id,
-        "specs": {
-            "models": [{"namespace": TENANT, "modelName": name, "modelVersion": version}],
-            **deployment.annotations.get(_SPECS, Sizing().model_dump(by_alias=True)),
-            "createdAt": created,
-            "updatedAt": created,
-        },
-        "status": {"state": "SUCCEEDED", "message": "Served over REST; there is no gRPC."},
-        "endpoints": [endpoint],
-    }
-
-
-def _utc(time: datetime) -> str:
-    return time.astimezone(UTC).replace(tzinfo=None).isoformat(timespec="milliseconds")
+    endpoint = Endpoint(
+        host=address.hostname or "",
+        port=address.port or (443 if address.scheme == "https" else 80),
+        url=f"{call.public_url}/v2/models/{name}/versions/{version}/infer",
+    )
+    return ModelServer(id=deployment.id, specs=specs, endpoints=[endpoint])
