@@ -71,7 +71,7 @@ def create_app(settings: Settings) -> FastAPI:
                 allow_headers=["*"],
                 expose_headers=["X-Request-ID", "Retry-After", "Location"],
             ),
-            Middleware(CallMiddleware, _render_failure, settings.public_prefix),
+            Middleware(CallMiddleware, _render_failure, _prefix_to_strip(settings)),
         ],
     )
     for module in (*_NATIVE, *_LIFECYCLE, *_OTHER_DIALECTS, docs):
@@ -79,6 +79,12 @@ def create_app(settings: Settings) -> FastAPI:
     app.include_router(health.probes)
     app.include_router(health.metrics)
     return app
+
+
+def _prefix_to_strip(settings: Settings) -> str:
+    """A proxy's prefix can be left to us only if none of our own paths begins with it."""
+    prefix = settings.public_prefix
+    return "" if prefix.removeprefix("/") in ("v1", "docs", *_ERROR_SHAPES) else prefix
 
 
 def _render_failure(failure: Failure) -> Response:

@@ -46,13 +46,10 @@ class Keys:
         self._database = database
         self._refreshing = threading.Lock()
         with database.write() as session:
-            installation = session.get(Installation, 1) or session.merge(
-                Installation(id=1, token_secret=secrets.token_hex(32))
-            )
+            self._token_secret = session.scalars(sa.select(Installation.token_secret)).one()
             admin = session.get(Key, ADMIN)
             if admin is None or admin.secret_sha256 != _hash(admin_secret):
                 session.merge(_key(ADMIN, admin_secret, "admin", []))
-        self._token_secret = installation.token_secret
         self.refresh()
 
     def refresh(self) -> None:

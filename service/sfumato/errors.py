@@ -65,7 +65,8 @@ def explain_invalid(problems: Sequence[Mapping[str, Any]], under: str = "") -> s
     """Pydantic's first few complaints as sentences. The input is not echoed: it may be huge."""
     sentences = []
     for problem in problems[:5]:
-        place = ".".join(map(str, [under, *problem["loc"]] if under else problem["loc"]))
+        steps = map(str, [under, *problem["loc"]] if under else problem["loc"])
+        place = ".".join(step for step in steps if "[" not in step)  # a union's branch, by type
         message = problem["msg"].removeprefix("Value error, ").rstrip(".")
         sentences.append(f"{place.removeprefix('body.') or 'body'}: {message}.")
     return " ".join(sentences)

@@ -30,8 +30,8 @@ def serve(settings: Settings, host: str, port: int) -> None:
     _configure_logging(settings)
     # Uvicorn raises the signal again once its calls are done; exiting lets the services close.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    tempfile.tempdir = str(settings.scratch_dir)
     with _listen(host, port) as listener, open_services(settings) as services:
-        tempfile.tempdir = str(settings.scratch_dir.absolute())
         _keep_blas_to_one_thread()
         loading = services.pool.load(services.pool.resolve(DEFAULT_IMAGE_MODEL))
         if settings.device == "cuda":

@@ -39,6 +39,8 @@ class Settings(BaseSettings):
     """`info` logs one line a call."""
     encodings: tuple[str, ...] = DEFAULT_ENCODINGS
     """The encodings that text files may have, as a JSON list."""
+    windows_zip_encoding: str = ReadingRules().windows_zip_encoding
+    """The code page of file names in zips that Windows makes, such as `cp866` or `cp932`."""
 
     max_request_mb: PositiveInt = 256
     """The body of one call, unless it has a limit of its own."""
@@ -103,7 +105,7 @@ class Settings(BaseSettings):
     @property
     def scratch_dir(self) -> Path:
         """Uploads and jobs in progress. The system's temporary folder may be small, or memory."""
-        return self.data_dir / "scratch"
+        return self.data_dir.absolute() / "sfumato-scratch"
 
     @property
     def image_rules(self) -> ReadingRules:
@@ -123,5 +125,9 @@ class Settings(BaseSettings):
 
     def _rules(self, max_files: int, max_unpacked_mb: int) -> ReadingRules:
         return ReadingRules(
-            max_files, max_unpacked_mb * MB, self.max_megapixels * 1_000_000, self.encodings
+            max_files=max_files,
+            max_unpacked_bytes=max_unpacked_mb * MB,
+            max_pixels=self.max_megapixels * 1_000_000,
+            encodings=self.encodings,
+            windows_zip_encoding=self.windows_zip_encoding,
         )

@@ -53,13 +53,35 @@ def test_a_cut_archive_is_named(pack):
         contents(whole[: len(whole) // 3])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_zip_names_without_the_utf8_flag(encoding):
-    raw = "Gemüse/Möhre.jpg".encode(encoding)
-    placeholder = b"x" * len(raw)
-    assert list(contents(zip_of({placeholder.decode(): b""}).replace(placeholder, raw))) == [
-        "Gemüse/Möhre.jpg"
-    ]
+@pytest.mark.parametrize(
+    ("system", "encoding"), [(3, "utf-8"), (3, "cp1252"), (0, "utf-8"), (0, "cp850")]
+)
+def test_zip_names_without_the_utf8_flag(system, encoding):
+    raw = "Äpfel/Tür.jpg".encode(encoding)
+    entry = zipfile.ZipInfo("x" * len(raw))
+    entry.create_system = system
+    assert list(contents(zip_of({entry: b""}).replace(b"x" * len(raw), raw))) == ["Äpfel/Tür.jpg"]
+
+
+def test_windows_folder_entries_are_not_files():
+    assert contents(zip_of({"a\\": b"", "a\\1": b"one"})) == {"a/1": b"one"}
+
+
+def test_folders_count_towards_the_limit_before_they_are_listed():
+    with pytest.raises(LimitError, match="lists more files"):
+        contents(zip_of({f"{number}/": b"" for number in range(9)}), max_files=2)
+
+
+@pytest.mark.parametrize("damage", [b"", b"?" * 2048], ids=["cut", "overwritten"])
+def test_a_tar_that_is_damaged_between_members_loses_none_silently(damage):
+    with pytest.raises(InputError, match="cut or damaged"):
+        contents(tar_of({"a": b"1", "b": b"2"}, "w")[:1024] + damage)
+
+
+def test_a_wrong_gzip_checksum_is_found():
+    whole = tar_of({"a": b"1"})
+    with pytest.raises(InputError, match="cut or damaged"):
+        contents(whole[:-8] + bytes(4) + whole[-4:])
 
 
 def test_a_workbook_stays_one_file():

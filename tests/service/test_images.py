@@ -42,9 +42,17 @@ def test_a_call_that_names_a_version_gets_it(http):
     assert http.get("/v1/models/resnet-50/versions/1").json()["precision"] == "float32"
 
 
+def test_a_file_name_as_dotnet_sends_it(http):
+    names = b"filename=\"=?utf-8?B?VMO8ci5qcGc=?=\"; filename*=utf-8''T%C3%BCr.jpg"
+    head = b"--x\r\nContent-Disposition: form-data; name=files; " + names + b"\r\n\r\n"
+    form = {"content-type": 'multipart/form-data; boundary="x"'}
+    answer = http.post("/v1/images/classify", content=head + TEMPLE + b"\r\n--x--", headers=form)
+    assert answer.json()["predictions"][0]["name"] == "Tür.jpg"
+
+
 def test_a_large_upload_is_read_from_the_spool(http):
     photo = io.BytesIO()
-    Image.open(io.BytesIO(TEMPLE)).resize((1600, 1068)).save(photo, "BMP")
+    Image.open(io.BytesIO(TEMPLE)).resize((2000, 1335)).save(photo, "BMP")
     form = [("files", ("big.bmp", photo.getvalue())), *TEMPLE_FORM]
     predictions = http.post("/v1/images/classify", files=form).json()["predictions"]
     assert [prediction["results"][0]["label"] for prediction in predictions] == ["palace"] * 2
@@ -69,10 +77,12 @@ def test_nothing_readable_is_a_problem_that_names_the_file(http, content):
     ("request_parts", "status", "words"),
     [
         ({"data": {"files": "photo.jpg"}}, 422, "put @ before"),
-        ({"files": {"file": TEMPLE}}, 422, "files: Field required"),
+        ({"files": {"file": TEMPLE}}, 422, "no field 'file'"),
+        ({"files": TEMPLE_FORM, "data": {"modelName": "parts"}}, 422, "no field 'modelName'"),
+        ({"content": TEMPLE}, 422, "multipart form with files"),
         ({"files": TEMPLE_FORM, "data": {"model": "nothing"}}, 404, "'nothing'"),
         ({"files": TEMPLE_FORM, "data": {"model": "resnet-50:9"}}, 404, "versions are 1, 2"),
-        ({"files": TEMPLE_FORM, "params": {"model": "parts"}}, 422, "form field"),
+        ({"files": TEMPLE_FORM, "params": {"model": "parts"}}, 422, "not in the URL"),
         ({"content": b"x", "headers": {"content-type": "multipart/form-data"}}, 422, "boundary"),
     ],
 )

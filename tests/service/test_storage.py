@@ -31,7 +31,7 @@ def storage(settings):
 
 
 def stored(settings):
-    return list((settings.data_dir / "blobs").iterdir())
+    return list((settings.data_dir / "blobs").glob("?" * 64))
 
 
 def test_the_migrations_give_the_schema(storage):
@@ -53,6 +53,18 @@ def test_a_folder_from_a_newer_release_is_refused_untouched(settings):
     with pytest.raises(StartupError, match="newer release"), open_storage(settings):
         pass
     assert contents() == before
+
+
+def test_the_blobs_of_another_database_are_refused(settings):
+    with open_storage(settings) as (_, blobs):
+        blobs.put(NOTE)
+    (settings.data_dir / "sfumato.db").unlink()
+    with pytest.raises(StartupError, match="another database"), open_storage(settings):
+        pass
+
+
+def test_state_is_private_in_a_folder_that_is_not(storage, settings):
+    assert not any(path.stat().st_mode & 0o077 for path in settings.data_dir.iterdir())
 
 
 def test_a_damaged_blob_is_never_served_and_the_same_upload_mends_it(storage):

@@ -1,7 +1,9 @@
 """The one archive reader: zip and tar, known by their content."""
 
+import errno
 import io
 import lzma
+import re
 import shutil
 import tarfile
 import unicodedata
@@ -19,20 +21,23 @@ from sfumato_models.inputs.spool import Spool
 from sfumato_models.inputs.text import decode_text
 
 _ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
-_COMPRESSED_TAR_SIGNATURES = (b"\x1f\x8b", b"BZh91AY", b"\xfd7zXZ")
+_ARCHIVE = re.compile(rb"PK\x03\x04|PK\x05\x06|\x1f\x8b|BZh\d1AY|\xfd7zXZ|.{257}ustar", re.DOTALL)
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".7z", ".rar")
 _OFFICE_MARKERS = {"[Content_Types].xml", "mimetype"}
 _LITTER = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini"}
 _UTF8_NAME_FLAG = 0x800
 _ENCRYPTED_FLAG = 0x1
+_MADE_ON_WINDOWS = 0
+# Beside each file an archive may list a folder, a macOS twin and the twin's folder.
+_ENTRIES_PER_FILE = 4
 _DAMAGE = (
     zipfile.BadZipFile,
     tarfile.TarError,
     zlib.error,
     lzma.LZMAError,
     EOFError,
-    NotImplementedError,
     UnicodeDecodeError,
+    OSError,
 )
 
 
@@ -53,8 +58,7 @@ class Unpacked:
 
 
 def is_archive(file: InputFile) -> bool:
-    head = file.read(262)
-    return head.startswith(_ZIP_SIGNATURES + _COMPRESSED_TAR_SIGNATURES) or head[257:] == b"ustar"
+    return bool(_ARCHIVE.match(file.read(262)))
 
 
 def unpack(uploads: Sequence[InputFile]) -> Unpacked:
@@ -75,17 +79,28 @@ def unpack(uploads: Sequence[InputFile]) -> Unpacked:
 
 
 def _add_zip(unpacked: Unpacked, upload: InputFile) -> None:
-    stream = unpacked.resources.enter_context(upload.open())
-    archive = unpacked.resources.enter_context(zipfile.ZipFile(stream))
+    archive = _open_zip(unpacked, upload)
     if _OFFICE_MARKERS.intersection(archive.namelist()):  # a workbook is a zip, yet one file
         _add(unpacked, upload)
         return
-    members = [member for member in archive.infolist() if not member.is_dir()]
+    members = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
     for member, name in zip(members, _zip_names(members, upload), strict=True):
         if member.flag_bits & _ENCRYPTED_FLAG:
             raise InputError(f"{upload.name} needs a password. Send an archive without one.")
         opener = partial(_open_zip_member, archive, member, name)
         _add_member(unpacked, InputFile(_tidy(name), member.file_size, opener, upload.rules))
+
+
+def _open_zip(unpacked: Unpacked, upload: InputFile) -> zipfile.ZipFile:
+    """`ZipFile` parses the whole directory at once, and never looks at its stated length."""
+    stream = unpacked.resources.enter_context(upload.open())
+    end_record = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
+    stated = end_record[zipfile._ECD_ENTRIES_TOTAL] if end_record else 0  # type: ignore[attr-defined]
+    _check_entry_count(stated, upload)
+    archive = unpacked.resources.enter_context(zipfile.ZipFile(stream))
+    if (len(archive.infolist()) - stated) % 2**16:  # macOS lets the count wrap around
+        raise zipfile.BadZipFile
+    return archive
 
 
 def _zip_names(members: Sequence[zipfile.ZipInfo], upload: InputFile) -> list[str]:
@@ -97,8 +112,11 @@ def _zip_names(members: Sequence[zipfile.ZipInfo], upload: InputFile) -> list[st
         and not member.filename.isascii()
         and member.filename == member.orig_filename
     ]
+    encodings = upload.rules.encodings
+    if unflagged and unflagged[0].create_system == _MADE_ON_WINDOWS:
+        encodings = ("utf_8", upload.rules.windows_zip_encoding)
     raw = b"\n".join(member.filename.encode("cp437").replace(b"\n", b" ") for member in unflagged)
-    text = decode_text(raw, f"A file name in {upload.name}", upload.rules.encodings)
+    text = decode_text(raw, f"A file name in {upload.name}", encodings)
     decoded = dict(zip(unflagged, text.split("\n"), strict=False))
     return [decoded.get(member, member.filename) for member in members]
 
@@ -115,21 +133,31 @@ def _add_tar(unpacked: Unpacked, upload: InputFile) -> None:
     # A compressed tar can only be read from its start, so members are copied out in one pass.
     spool = unpacked.resources.enter_context(closing(Spool()))
     with upload.open() as stream, tarfile.open(fileobj=stream, encoding="utf-8") as archive:
-        for member in archive:
-            if member.isdir():
-                continue
+        for count, member in enumerate(archive, 1):
+            _check_entry_count(count, upload)
             raw_name = member.name.encode(errors="surrogateescape")
-            name = member.name
-            if not name.isascii():
-                name = decode_text(
-                    raw_name, f"A file name in {upload.name}", upload.rules.encodings
-                )
-            if not member.isfile():
+            name = decode_text(raw_name, f"A file name in {upload.name}", upload.rules.encodings)
+            if member.isfile():
+                opener = partial(spool.open, spool.size, member.size)
+                _add_member(unpacked, InputFile(_tidy(name), member.size, opener, upload.rules))
+                shutil.copyfileobj(archive.extractfile(member) or io.BytesIO(), spool)
+            elif not member.isdir():
                 unpacked.skipped.append(Skipped(name, "a link, not a file"))
-                continue
-            opener = partial(spool.open, spool.size, member.size)
-            _add_member(unpacked, InputFile(_tidy(name), member.size, opener, upload.rules))
-            shutil.copyfileobj(archive.extractfile(member) or io.BytesIO(), spool)
+        _check_tar_end(archive)
+
+
+def _check_tar_end(archive: tarfile.TarFile) -> None:
+    """`tarfile` takes a damaged header for the end. Reading on also checks gzip's checksum."""
+    padding = archive.fileobj.read(1 << 20)
+    if not padding or padding.strip(b"\0"):
+        raise tarfile.ReadError
+
+
+def _check_entry_count(count: int, upload: InputFile) -> None:
+    if count > _ENTRIES_PER_FILE * upload.rules.max_files:
+        raise LimitError(
+            f"{upload.name} lists more files than the limit of {upload.rules.max_files:,}."
+        )
 
 
 def _add_member(unpacked: Unpacked, member: InputFile) -> None:
@@ -166,5 +194,12 @@ def _tidy(name: str) -> str:
 def _naming_damage(name: str) -> Iterator[None]:
     try:
         yield
+    except NotImplementedError as error:
+        raise UnsupportedFileError(
+            f"{name} is compressed in a way that cannot be read, such as the Deflate64 that "
+            "Windows uses for large zips. Pack it with another program, or as a tar."
+        ) from error
     except _DAMAGE as error:
-        raise UnsupportedFileError(f"{name} is cut, damaged or not a zip or tar.") from error
+        if getattr(error, "errno", None) not in (None, errno.EINVAL):  # our disk, not their file
+            raise
+        raise UnsupportedFileError(f"{name} is cut or damaged, or is not a zip or tar.") from error

@@ -18,6 +18,7 @@ class ReadingRules:
     max_unpacked_bytes: int = 1 << 30
     max_pixels: int = 128_000_000
     encodings: tuple[str, ...] = DEFAULT_ENCODINGS
+    windows_zip_encoding: str = "cp850"
 
 
 DEFAULT_RULES = ReadingRules()

@@ -5,7 +5,7 @@ import os
 import tempfile
 from typing import IO, Any
 
-_MEMORY_BYTES = 1 << 20
+_MEMORY_BYTES = 6 << 20  # holds a phone's photo
 
 
 class Spool:

@@ -1,6 +1,7 @@
 """Reads form bodies with flat memory. Starlette's reader holds up to 1 MB of every file."""
 
 import asyncio
+import email.policy
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 from urllib.parse import parse_qsl
@@ -10,6 +11,7 @@ from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.datastructures import FormData
 
+from sfumato.serving.scheduler import FEW
 from sfumato.settings import MB
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.file import InputFile, ReadingRules
@@ -17,7 +19,7 @@ from sfumato_models.inputs.spool import Spool
 from sfumato_models.inputs.text import decode_text
 
 # Up to here a write only reaches the page cache; later ones may have to wait for the disk.
-_WRITE_INLINE_BYTES = 32 * MB
+_INLINE_BYTES = 32 * MB
 _MAX_OTHER_FIELDS = 100
 
 
@@ -53,7 +55,7 @@ async def read_multipart(
     try:
         parser = parts.parser(boundary)
         async for chunk in body:
-            if spool.size < _WRITE_INLINE_BYTES:
+            if spool.size < _INLINE_BYTES and len(parts.items) <= FEW:
                 parser.write(chunk)
             else:
                 await asyncio.to_thread(parser.write, chunk)
@@ -72,6 +74,14 @@ def read_url_encoded(body: bytes, max_fields: int) -> FormData:
     return FormData(
         [(name, decode_text(value.encode("latin-1"), "A form field")) for name, value in pairs]
     )
+
+
+def _parameters(disposition: bytes) -> dict[bytes, bytes]:
+    if b"filename*=" not in disposition:
+        return parse_options_header(disposition)[1]
+    # .NET encodes a name as mail does, which only the slower parser reads.
+    header = email.policy.HTTP.header_factory("Content-Disposition", disposition.decode("latin-1"))
+    return {key.encode(): value.encode(errors="replace") for key, value in header.params.items()}
 
 
 class _Parts:
@@ -106,7 +116,7 @@ class _Parts:
     def _on_header_end(self) -> None:
         name = b"content-disposition"
         if self._header[: len(name)].lower() == name:
-            self._disposition = parse_options_header(bytes(self._header[len(name) :]))[1]
+            self._disposition = _parameters(bytes(self._header[len(name) :]))
         self._header.clear()
 
     def _on_begin(self) -> None:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 from fastapi import APIRouter, Request, Response, params
 from fastapi.routing import APIRoute
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import FormData, MutableHeaders
 from starlette.requests import ClientDisconnect
 
 from sfumato.api.call import Call
@@ -15,6 +15,7 @@ from sfumato.api.forms import BodyLimits
 from sfumato.errors import ForbiddenError, MissingKeyError, UnauthenticatedError
 from sfumato.settings import Settings
 from sfumato.storage.tables import Key
+from sfumato_models.errors import InputError
 from sfumato_models.inputs.spool import Spool
 
 Access = Literal["public", "infer", "admin"]
@@ -49,9 +50,16 @@ class GuardedRoute(APIRoute):
 
     async def _read_body(self, call: Call, spool: Spool) -> None:
         await call.read_body(spool, self._limits(call.services.settings))
-        if self.body_field and isinstance(self.body_field.field_info, params.Form):
-            await call.form()  # here, since FastAPI would hide the reason of a failure
-        elif self.body_field:
+        if self.body_field is None:
+            return
+        is_native = call.scope["path"].startswith("/v1/")
+        if is_native and call.query_params:
+            raise InputError(f"Send `{next(iter(call.query_params))}` in the body, not in the URL.")
+        if isinstance(self.body_field.field_info, params.Form):
+            form = await call.form()  # here, since FastAPI would hide the reason of a failure
+            if is_native:
+                _refuse_unknown_fields(form, self.body_field.field_info.annotation)
+        else:
             # `curl -d` calls JSON a form. With no cookies, there is no cross-site risk to avoid.
             MutableHeaders(scope=call.scope)["content-type"] = "application/json"
             del call._headers
@@ -73,6 +81,15 @@ def guarded_router(access: Access, *, body: Body = "documents", **options: Any) 
     """A router whose routes need `access`, with the size limits that suit `body`."""
     route_class = type("GuardedRoute", (GuardedRoute,), {"access": access, "body": body})
     return APIRouter(route_class=route_class, **options)
+
+
+def _refuse_unknown_fields(form: FormData, schema: Any) -> None:
+    """Ignored, a misspelt `model` would get another model's answer. SAP's dialect ignores them."""
+    known = f"The call takes a multipart form with {', '.join(schema.model_fields)}."
+    if not form:
+        raise InputError(known)
+    for name in form.keys() - schema.model_fields.keys():
+        raise InputError(f"There is no field {name[:50]!r}. {known}")
 
 
 def _authenticate(call: Call) -> Key:

@@ -6,6 +6,7 @@ import queue
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -55,7 +56,7 @@ def run_in_child(
         [sys.executable, "-P", "-m", "sfumato.lifecycle.child"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
-        env=os.environ | threads,
+        env=os.environ | threads | {"TMPDIR": tempfile.gettempdir()},
     ) as child:
         assert child.stdin
         assert child.stdout

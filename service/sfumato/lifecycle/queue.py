@@ -22,7 +22,7 @@ class JobQueue:
         self._running = threading.Semaphore(settings.concurrent_jobs)
 
     def enqueue(self, job: Job) -> None:
-        """Enqueuing a job again changes nothing."""
+        """Enqueuing a job again changes nothing, unless the queue wrongly holds it as done."""
         with self._lock:
             self._enqueue(job.id, f"{job.id}@{job.created_at.isoformat()}")
 
@@ -43,6 +43,7 @@ class JobQueue:
         from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
 
         url = database_url(self._settings, sqlite_name="queue.db")
+        DBOS.destroy(destroy_registry=True)  # an earlier launch may have failed half way
         DBOS(
             config={
                 "name": "sfumato",
@@ -65,6 +66,10 @@ class JobQueue:
 
         def enqueue(job_id: str, workflow_id: str) -> None:
             with SetWorkflowID(workflow_id):
-                queue.enqueue(run_job, job_id)
+                status = queue.enqueue(run_job, job_id).get_status().status
+            if status not in ("ENQUEUED", "PENDING"):  # the jobs table was restored from a backup
+                DBOS.delete_workflow(workflow_id)
+                with SetWorkflowID(workflow_id):
+                    queue.enqueue(run_job, job_id)
 
         return enqueue

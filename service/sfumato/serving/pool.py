@@ -82,7 +82,7 @@ class ModelPool:
             self.routes = routes
             with self._lock:
                 for (name, number), slot in list(self._slots.items()):
-                    if name in routes and number in routes[name].versions:
+                    if self._is_deployed(name, number):
                         slot.was_deployed = True
                     elif slot.was_deployed:
                         del self._slots[name, number]
@@ -128,7 +128,8 @@ class ModelPool:
         with self._lock:
             slot = self._slots.get((version.model, version.version))
             if slot is None:
-                slot = self._slots[version.model, version.version] = _Slot()
+                slot = _Slot(was_deployed=self._is_deployed(version.model, version.version))
+                self._slots[version.model, version.version] = slot
                 slot.loading = self._loaders.submit(self._load, version, slot)
             slot.last_used = time.monotonic()
             return slot.loading
@@ -149,6 +150,10 @@ class ModelPool:
 
     def close(self) -> None:
         self._loaders.shutdown(wait=False, cancel_futures=True)
+
+    def _is_deployed(self, name: str, number: int) -> bool:
+        route = self.routes.get(name)
+        return route is not None and number in route.versions
 
     def _load(self, version: Version, slot: _Slot) -> Model:
         label = f"{version.model}:{version.version}"

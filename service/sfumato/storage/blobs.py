@@ -14,23 +14,40 @@ import sqlalchemy as sa
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, from_url
 
-from sfumato.errors import DiskFullError, StorageError, is_disk_full
+from sfumato.errors import DiskFullError, StartupError, StorageError, is_disk_full
 from sfumato.storage.database import Database
 from sfumato.storage.tables import BlobRef, Orphan, now
 from sfumato_models.files import ModelFiles, StoredFile
 from sfumato_models.inputs.file import InputFile
+
+_OWNER = "installation"
 
 
 class Blobs:
     """Without a `url`, `folder` is the store. With one, it holds copies of what has been read."""
 
     def __init__(self, database: Database, folder: Path, url: str | None = None) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._database = database
         self._folder = folder
         self._is_remote = url is not None
         self._store = from_url(url) if url else LocalStore(folder)
         self._verified: dict[str, tuple[int, int]] = {}
+
+    def claim(self, installation_id: str) -> None:
+        """Refuse another database's store, all of whose files would look unused and be swept."""
+        with storage_errors():
+            try:
+                owner = bytes(obstore.get(self._store, _OWNER).bytes())
+            except FileNotFoundError:
+                owner = b""
+            if not owner:
+                obstore.put(self._store, _OWNER, installation_id.encode())
+            elif owner.decode() != installation_id:
+                raise StartupError(
+                    "The stored files belong to another database. Restore that database, or give "
+                    "this one a data folder or bucket prefix of its own."
+                )
 
     def put(self, file: InputFile) -> BlobRef:
         """Store a file durably. It is swept unless a row points to it within the grace period."""
@@ -81,7 +98,8 @@ class Blobs:
     def discard_partial_writes(self) -> None:
         """Remove what a killed process left. Listings hide these files, so no sweep finds them."""
         for path in self._folder.glob("*#*"):
-            path.unlink()
+            if _is_hash(path.name.partition("#")[0]):
+                path.unlink()
 
     def _holds(self, sha256: str) -> bool:
         return not self._is_remote and self._is_intact(sha256)

@@ -2,7 +2,9 @@
 
 import fcntl
 import os
+import secrets
 import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -13,13 +15,17 @@ from sfumato.errors import StartupError
 from sfumato.settings import Settings
 from sfumato.storage.blobs import Blobs, sync_to_disk
 from sfumato.storage.database import Database
+from sfumato.storage.tables import Installation
 
 
 def database_url(settings: Settings, sqlite_name: str = "sfumato.db") -> sa.URL:
     if settings.database_url:
         url = sa.make_url(settings.database_url.get_secret_value())
         return url.set(drivername="postgresql+psycopg")
-    return sa.URL.create("sqlite", database=str(settings.data_dir.absolute() / sqlite_name))
+    path = settings.data_dir.absolute() / sqlite_name
+    if not path.exists():
+        path.touch(mode=0o600)  # SQLite would let every user read it
+    return sa.URL.create("sqlite", database=str(path))
 
 
 @contextmanager
@@ -27,13 +33,31 @@ def open_storage(settings: Settings) -> Iterator[tuple[Database, Blobs]]:
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _held_alone(settings.data_dir), closing(Database(database_url(settings))) as database:
         database.migrate()
-        shutil.rmtree(settings.scratch_dir, ignore_errors=True)
-        settings.scratch_dir.mkdir()
+        _empty(settings.scratch_dir)
         root = settings.cache_dir if settings.blob_url else settings.data_dir
         blobs = Blobs(database, root.absolute() / "blobs", settings.blob_url)
+        blobs.claim(_installation_id(database))
         blobs.discard_partial_writes()
         sync_to_disk(settings.data_dir)
         yield database, blobs
+
+
+def _installation_id(database: Database) -> str:
+    with database.write() as session:
+        installation = session.scalar(sa.select(Installation)) or session.merge(
+            Installation(id=uuid.uuid4().hex, token_secret=secrets.token_hex(32))
+        )
+        return installation.id
+
+
+def _empty(folder: Path) -> None:
+    """The folder itself stays: it may be a link to a larger disk."""
+    folder.mkdir(mode=0o700, exist_ok=True)
+    for path in folder.iterdir():
+        if path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink()
 
 
 @contextmanager

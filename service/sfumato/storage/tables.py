@@ -68,7 +68,7 @@ class Annotated:
 class Installation(Record):
     __tablename__ = "installation"
 
-    id: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True)
     token_secret: Mapped[str]
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 import orjson
 from fastapi import APIRouter, Form
+from starlette.datastructures import UploadFile
 
 from sfumato.api.call import Call
 from sfumato.api.sap.envelopes import Envelope
@@ -52,6 +53,8 @@ async def named_model(call: Call, options: dict[str, Any]) -> str | None:
     }
     for source in (in_path, options, await call.form(), call.query_params):
         name, version = source.get("modelName"), source.get("modelVersion")
+        if isinstance(name, UploadFile) or isinstance(version, UploadFile):
+            raise InputError("Send modelName and modelVersion as text, not as files.")
         if name is not None:
             return str(name) if version in (None, "") else f"{name}:{version}"
         if version is not None:

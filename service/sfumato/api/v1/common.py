@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from fastapi import Depends, Path, Query, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from sfumato.api.call import Call, JsonResponse
+from sfumato.api.call import JsonResponse
 from sfumato.serving.outcomes import Outcome
 from sfumato.serving.pool import Served
 from sfumato.storage.database import Window
@@ -68,13 +68,6 @@ def answer(served: Served[Any], predictions: Sequence[Any], **more: Any) -> Resp
     """The answer of every inference call. Give its route `response_model=Answer[...]`."""
     body = {"model": served.name, "version": served.version, "predictions": predictions}
     return JsonResponse(body | more)
-
-
-def form_model(call: Call, from_form: str) -> str:
-    """Whoever writes `?model=` must not get the pretrained model's answer in silence."""
-    if call.query_params.get("model", from_form) != from_form:
-        raise InputError("Send `model` as a form field or in the JSON body, not in the URL.")
-    return from_form
 
 
 def by_file(

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
-from sfumato.api.v1.common import Answer, Label, Unreadable, answer, by_file, form_model
+from sfumato.api.v1.common import Answer, Label, Unreadable, answer, by_file
 from sfumato.serving.images import DEFAULT_IMAGE_MODEL, classify_images, extract_features
 from sfumato_models.images.protocols import ImageClassifier, ImageEncoder
 
@@ -36,7 +36,7 @@ async def classify(
     model: ModelReference = DEFAULT_IMAGE_MODEL,
     top_k: Annotated[int, Form(ge=1, le=1000, description="Labels for each image.")] = 5,
 ) -> Response:
-    served = await call.model(form_model(call, model), ImageClassifier)
+    served = await call.model(model, ImageClassifier)
     async with call.unpacked(files, call.services.settings.image_rules) as images:
         outcomes = await classify_images(call.services.scheduler, served.model, images, top_k)
     return answer(served, by_file(images, outcomes, "results"))
@@ -49,7 +49,7 @@ async def features(
     call: Call, files: Images, model: ModelReference = DEFAULT_IMAGE_MODEL
 ) -> Response:
     """Vectors can be compared only with those of the same model and version."""
-    served = await call.model(form_model(call, model), ImageEncoder)
+    served = await call.model(model, ImageEncoder)
     async with call.unpacked(files, call.services.settings.image_rules) as images:
         outcomes = await extract_features(call.services.scheduler, served.model, images)
     return answer(served, by_file(images, outcomes, "vector"))

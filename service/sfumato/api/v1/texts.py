@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, StringConstraints, model_validator
 
 from sfumato.api.call import Call, JsonResponse
 from sfumato.api.guard import guarded_router
-from sfumato.api.v1.common import Answer, Label, Strict, Unreadable, answer, by_file, form_model
+from sfumato.api.v1.common import Answer, Label, Strict, Unreadable, answer, by_file
 from sfumato.serving.pool import Served
 from sfumato.serving.texts import (
     DEFAULT_TEXT_MODEL,
@@ -98,7 +98,7 @@ class TextLanguage(BaseModel):
 )
 async def text_features(call: Call, request: FeaturesRequest) -> Response:
     """Vectors can be compared only with those of the same model and version."""
-    served = await call.model(form_model(call, request.model), TextEncoder)
+    served = await call.model(request.model, TextEncoder)
     vectors = await encode_texts(call.services.scheduler, served.model, request.texts)
     return answer(served, [{"vector": vector} for vector in vectors])
 
@@ -113,7 +113,7 @@ async def document_features(
     files: Annotated[list[UploadFile], File(description="Text files, or archives of them.")],
     model: Annotated[str, Form(description=_ENCODER_HELP)] = DEFAULT_TEXT_MODEL,
 ) -> Response:
-    served = await call.model(form_model(call, model), TextEncoder)
+    served = await call.model(model, TextEncoder)
     async with call.unpacked(files, call.services.settings.document_rules) as documents:
         outcomes = await encode_documents(call.services.scheduler, served.model, documents)
     return answer(served, by_file(documents, outcomes, "vector"))
@@ -146,5 +146,5 @@ async def _classifier(call: Call, request: ClassifyRequest) -> tuple[Served[Any]
     descriptions = labels if isinstance(labels, dict) else dict.fromkeys(labels, "")
     if reference is None:
         reference = await encoder_for_labels(call.services.scheduler, descriptions)
-    encoder = await call.model(form_model(call, reference), TextEncoder)
+    encoder = await call.model(reference, TextEncoder)
     return encoder, await with_labels(encoder.model, descriptions)

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 from sfumato.api.call import Call, JsonResponse
 from sfumato.api.guard import guarded_router
 from sfumato.api.topics import sent_documents
-from sfumato.api.v1.common import Answer, Unreadable, form_model
+from sfumato.api.v1.common import Answer, Unreadable
 from sfumato.serving.topics import count_with_content, find_topics
 from sfumato_models.errors import InputError
 from sfumato_models.text.encoder import TextEncoder
@@ -60,7 +60,7 @@ async def detect(
         str, Form(description="A text encoder such as `minilm-en`, to go by meaning too.")
     ] = "",
 ) -> Response:
-    served = await call.model(model, TextEncoder) if form_model(call, model) else None
+    served = await call.model(model, TextEncoder) if model else None
     names, documents = await sent_documents(call, files, texts)
     detection = await find_topics(
         call.services.scheduler,

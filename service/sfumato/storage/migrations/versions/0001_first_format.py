@@ -21,7 +21,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "installation",
-        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
         sa.Column("token_secret", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
