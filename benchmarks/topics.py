@@ -1,7 +1,6 @@
 """Topic detection through HTTP, against scikit-learn's TF-IDF and NMF in this process."""
 
 import argparse
-import io
 import random
 import time
 import zipfile
@@ -14,6 +13,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.server import checked, running_server, wait_for
 from sfumato_models.topics.keywords import coherence, diversity
+from tests.samples import zip_of
 
 TOPICS = 5
 KEYWORDS = 10
@@ -40,14 +40,6 @@ def simulated_articles(articles, count):
 
 def section(name):
     return name.partition("-")[0]
-
-
-def zipped(articles):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, text in articles.items():
-            archive.writestr(name, text)
-    return buffer.getvalue()
 
 
 def baseline(texts):
@@ -114,7 +106,7 @@ def main():
         compare(server, articles, path.read_bytes(), 5, chosen)
         simulated = simulated_articles(articles, 20_000)
         print(f"{len(simulated):,} articles, simulated from those.")
-        compare(server, simulated, zipped(simulated), 3, variants)
+        compare(server, simulated, zip_of(simulated), 3, variants)
 
 
 if __name__ == "__main__":
