@@ -92,7 +92,7 @@ def compare(server, articles, archive, repeats, variants):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--encoder", action="store_true", help="also with minilm-en, a minute more")
+    parser.add_argument("--encoder", action="store_true", help="also with minilm-en, minutes more")
     arguments = parser.parse_args()
     path = arguments.data / "bbc-news.zip"
     articles = read_articles(path)
