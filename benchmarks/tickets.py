@@ -94,7 +94,7 @@ def banking77(server, data):
     print(f"Banking77: {right.mean():.2%} (target 94.0%)")
     print(f"  upload to deployed: {seconds:.0f} s (target 90 s)")
     print(f"  calibration error: {calibration_error(scores, 1 - right):.3f} (target 0.03)")
-    for target in (0.95, 0.98, 0.99):
+    for target in (0.95, 0.99):
         passed = ~flagged(classify(server, "banking77", test, ["text"], target_accuracy=target))
         print(f"  target {target}: {passed.mean():.1%} automated, {right[passed].mean():.1%} right")
     times = [timed(classify, server, "banking77", [row], ["text"]) for row in test[::10]]

@@ -19,7 +19,7 @@ from sfumato_models.training.options import SearchOptions
 from sfumato_models.training.search import Range, Settings, best_of, search
 from sfumato_models.training.splits import Fold, Split, validation_folds
 
-_EMPHASIS = Range(1, 3, likely=(1, 2, 3))
+_EMPHASIS = Range(1, 4, likely=(1, 2, 3, 4))
 _USUAL_C = 16
 _ROUGH_TOLERANCE = 1e-2
 

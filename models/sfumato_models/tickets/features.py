@@ -72,16 +72,18 @@ class Features:
         return Joined(self.vectors, self.nearness, self.phrases, self.spelling)
 
     def emphasised(self, factor: float) -> Self:
-        """With the two blocks of terms multiplied by `factor`."""
+        """With spelling multiplied by `factor`, and the sparser phrases by its root."""
         if factor == 1:
             return self
         spelling = replace(self.spelling, right=self.spelling.right * factor)
-        return replace(self, phrases=self.phrases * factor, spelling=spelling)
+        return replace(self, phrases=self.phrases * factor**0.5, spelling=spelling)
 
     def absorb(self, factor: float, head: LinearHead) -> LinearHead:
         """Make a head that learned from `emphasised(factor)` answer the same from these."""
         weights = head.weights.copy()
-        weights[self.vectors.shape[1] + self.nearness.shape[1] :] *= factor
+        ends = np.cumsum([block.shape[1] for block in (self.vectors, self.nearness, self.phrases)])
+        weights[ends[1] : ends[2]] *= factor**0.5
+        weights[ends[2] :] *= factor
         return replace(head, weights=weights)
 
 

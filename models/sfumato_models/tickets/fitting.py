@@ -46,7 +46,7 @@ logger = logging.getLogger(__name__)
 
 ENCODING_SHARE = 0.5
 
-_C = Range(0.1, 3000, likely=(4, 16, 64))
+_C = Range(0.1, 3000, likely=(4, 16, 64, 256))
 _AMPLE_CLASS_SIZE = 300
 _SCANT_CLASS_SIZE = 50
 _CHARTED_ACCURACIES = (0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
