@@ -163,15 +163,24 @@ def upload_tables(server, tables, folder):
 
 
 def measure_simulated(server, folder):
-    print("Simulated orders of 100 suppliers, Spearman with the true quality (target 0.95)")
-    for lines_each in (20, 50, 100, 200):
-        simulation = simulate(lines=100 * lines_each, suppliers=100, seed=lines_each)
+    def ranking(lines_each):
+        # One seed gives the same suppliers, whatever the number of lines.
+        simulation = simulate(lines=100 * lines_each, suppliers=100)
         upload_tables(server, {"orders": simulation.lines}, folder)
         server.train(TASK, "orders", "orders")
-        ranked = post(server, "rank", model="orders", top_k=100)
-        truth = [simulation.quality[entry["supplier"]] for entry in ranked]
+        return post(server, "rank", model="orders", top_k=100), simulation.quality
+
+    long_run = {entry["supplier"]: entry["score"] for entry in ranking(1500)[0]}
+    print("Simulated orders of 100 suppliers, Spearman with the true quality (target 0.95)")
+    for lines_each in (20, 50, 100, 200):
+        ranked, quality = ranking(lines_each)
+        truth = [quality[entry["supplier"]] for entry in ranked]
         correlation = spearmanr([entry["score"] for entry in ranked], truth).statistic
-        print(f"  {lines_each:4} lines a supplier: {correlation:.3f}")
+        held = mean(e["interval"][0] <= long_run[e["supplier"]] <= e["interval"][1] for e in ranked)
+        print(
+            f"  {lines_each:4} lines a supplier: {correlation:.3f}; "
+            f"{held:.0%} of intervals hold the long-run score"
+        )
 
 
 def timed_training(server):

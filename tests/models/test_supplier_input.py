@@ -183,5 +183,5 @@ def test_an_empty_rejection_is_none_only_where_no_zero_is_ever_written(tmp_path,
 
 
 def test_spellings_of_one_supplier_are_one_supplier(tmp_path):
-    rows = deliveries("Acme Ltd", [0, 0]) + deliveries("ACME  LTD", [0])
+    rows = deliveries("Acme Ltd", [0, 0]) + deliveries("ACME  LTD.", [0])
     assert list(train(tmp_path, DELIVERIES + rows).ranked()) == ["Acme Ltd"]

@@ -178,6 +178,7 @@ def test_rules_rate_lines_and_suppliers(tmp_path, small):
     assert train(tmp_path, table).column("rating") == ["Excellent", "Good", bad, bad]
     ratings = [small.ranked()[name].rating for name in ("Steady", "Lucky", "Slow")]
     assert ratings == ["Excellent", "Good", bad]
+    assert small.ranked()["Slow"].reasons[-1].startswith("Non-Performing: below 75 overall")
 
 
 def rated(supplier, delays, rating):
@@ -223,7 +224,7 @@ def test_the_risk_of_delay_follows_the_order_and_its_context(simulated):
     road, sea, large = assess(200, "road"), assess(200, "SEA"), assess(90_000, "sea")
     assert road.late_probability < sea.late_probability < large.late_probability
     assert road.score > sea.score > large.score
-    assert "above its largest line" in large.reasons[-1]
+    assert "above its largest line" in large.reasons[-2]
 
 
 def test_the_risk_of_delay_is_calibrated_and_beats_the_plain_mean(simulated):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any, Self
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,7 +26,8 @@ def to_date(day: float) -> date | None:
 
 
 def fold(text: str) -> str:
-    return " ".join(text.casefold().split())
+    """What `Acme Ltd.` and `ACME  LTD` have in common."""
+    return " ".join(normalize("NFKC", text).casefold().split()).removesuffix(".")
 
 
 def fold_id(text: str) -> str:

@@ -10,7 +10,13 @@ from sfumato_models.suppliers.arrays import Codes, Numbers
 from sfumato_models.suppliers.measures import CRITERION_PARTS, Measure
 from sfumato_models.suppliers.options import CRITERIA, RATINGS, Criterion, Rating
 from sfumato_models.suppliers.order import Resolved
-from sfumato_models.suppliers.reasons import Explainer, thin_record, unusual_risk, unusual_size
+from sfumato_models.suppliers.reasons import (
+    Explainer,
+    rating_rules,
+    thin_record,
+    unusual_risk,
+    unusual_size,
+)
 from sfumato_models.suppliers.records import Sum, Sums
 from sfumato_models.suppliers.scoring import Scores
 from sfumato_models.suppliers.stored import Spec
@@ -122,8 +128,10 @@ def _reasons(
         np.flatnonzero(CRITERION_PARTS @ assessment.scores.weights).tolist(),
     )
     omissions = [f"{name.capitalize()} is left out: there is no data for it." for name in left_out]
-    for row, record, reserve, shift, largest in zip(
+    ratings = rating_rules(spec.rules)
+    for row, rating, record, reserve, shift, largest in zip(
         rows.tolist(),
+        assessment.scores.rating[rows].tolist(),
         assessment.sums[:, rows].swapaxes(0, 1).tolist(),
         (100 * assessment.scores.reserve[rows]).tolist(),
         (100 * assessment.delivery_shift[rows]).tolist(),
@@ -137,7 +145,7 @@ def _reasons(
             reasons.append(unusual_risk(late.item(row), usually_late.item(row), shift))
         if 0 < largest < (order.quantity or 0):
             reasons.append(unusual_size(largest, spec.units[order.unit]))
-        yield reasons + omissions
+        yield [*reasons, *omissions, ratings[rating]]
 
 
 def _criteria(assessment: Assessment, rows: Codes) -> list[dict[Criterion, CriterionScore]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sfumato_models.suppliers.measures import Measure
 from sfumato_models.suppliers.records import Sum
+from sfumato_models.suppliers.stored import Rules
 from sfumato_models.suppliers.words import count, percent
 
 Totals = Sequence[float]
@@ -78,6 +79,32 @@ class Explainer:
         if overall[_LINES] > lines:
             text += f" Over all its {overall[_LINES]:,.0f} lines, {percent(_share_met(overall))}."
         return text
+
+
+def rating_rules(rules: Rules) -> tuple[str, str, str]:
+    """Why a supplier has each rating, worst first."""
+    if rules.ratings == "learned":
+        basis = "by its lines' ratings, which are yours or learned from yours."
+        return f"Non-Performing {basis}", f"Good {basis}", f"Excellent {basis}"
+    good, excellent = 100 * rules.good_from, 100 * rules.excellent_from
+    if rules.ratings == "clustering":
+        return (
+            f"Non-Performing: in the lowest of three clusters, below {good:.1f} points.",
+            f"Good: above the lowest cluster, and short of the best, from {excellent:.1f} points.",
+            f"Excellent: in the best of three clusters, from {excellent:.1f} points.",
+        )
+    each_good, each_excellent = (
+        100 * rules.criterion_good_from,
+        100 * rules.criterion_excellent_from,
+    )
+    return (
+        f"Non-Performing: below {good:g} overall, or below {each_good:g} on delivery, quantity "
+        "or quality.",
+        f"Good, as Excellent takes {excellent:g} overall and {each_excellent:g} on each of "
+        "delivery, quantity and quality.",
+        f"Excellent: at least {excellent:g} overall, and no criterion but price below "
+        f"{each_excellent:g}.",
+    )
 
 
 def thin_record(record: Record, reserve: float) -> str:
