@@ -243,3 +243,29 @@ def test_tables_are_told_from_other_files(name, content, expected):
 def test_a_pile_of_accents_is_kept_as_it_is():
     pile = "e" + "\u0301\u0316" * 100_000
     assert table_of(f"a,b\nx,{pile}\n").texts("b") == [pile]
+
+
+def test_a_table_pasted_into_a_cell_is_not_the_files_frame():
+    pasted = "see\n|a|b|\n|---|---|\n|1|2|"
+    assert table_of(f'text,kind\n"{pasted}",x\nfine,y\n').texts("text") == [pasted, "fine"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "text,kind,,,\na,x,,,\nb,y,ask,Jo,today\nc,z,,,\n",
+        'text,kind,\n"a\nb",x,\nb,y,ask\nc,z,\n',
+    ],
+)
+def test_a_row_with_notes_beside_it_is_not_taken_for_the_header(text):
+    assert table_of(text).texts("kind") == ["x", "y", "z"]
+
+
+def test_a_word_that_stands_in_for_figures_elsewhere_too_is_no_unit():
+    rows = ["A,open,open", *["B,1,2"] * 30, "C,open,open"]
+    assert len(table_of("\n".join(["id,cost,days", *rows]))) == 32
+
+
+@pytest.mark.parametrize("text", ['[\n  {"a": "x"}\n]', '\ufeff{"a": "x"}\n', '{ "a": "x" }'])
+def test_json_is_known_under_any_name(text):
+    assert contents(table_of(text)) == {"a": ["x"]}

@@ -1,5 +1,6 @@
 """Which files are tables. It imports nothing heavy, since every upload passes through it."""
 
+import re
 import zipfile
 from pathlib import PurePosixPath
 from typing import Literal
@@ -12,6 +13,7 @@ _JSON_SUFFIXES = {".jsonl", ".ndjson", ".json"}
 _TABLE_SUFFIXES = _JSON_SUFFIXES | {".csv", ".tsv", ".tab", ".psv", ".parquet", ".xlsx", ".xls"}
 _OPEN_SUFFIXES = {"", ".txt", ".dat", ".data"}
 _OLD_OFFICE_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
 _HEAD_BYTES = 4096
 _MAX_NAME_BYTES = 40
 
@@ -35,7 +37,7 @@ def table_format(file: InputFile) -> TableFormat:
         head.startswith(b"PK\x03\x04") and _is_xlsx(file)
     ):
         return "workbook"
-    if _suffix(file) in _JSON_SUFFIXES or head.startswith((b'{"', b'[{"')):
+    if _suffix(file) in _JSON_SUFFIXES or _JSON_START.match(head):
         return "json"
     return "delimited"
 
@@ -56,7 +58,7 @@ def _has_columns(head: bytes) -> bool:
     """Whether an early line is a row of short names, and nearly all after it are as wide."""
     lines = head.replace(b"\0", b"").splitlines()[: -1 if len(head) == _HEAD_BYTES else None]
     lines = [line for line in lines if line.strip(b" \t-|")]
-    if lines and lines[0].startswith(b'{"'):
+    if lines and _JSON_START.match(lines[0]):
         return True
     for start, line in enumerate(lines[:8]):
         for delimiter in (b"\t", b";", b"|", b","):

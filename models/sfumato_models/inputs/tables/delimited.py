@@ -99,10 +99,16 @@ def _find_delimiter(data: bytes, given: str | None) -> _Dialect:
             return 0
         return len(widths) + widths.count(usual_width(head))
 
-    if given in (None, "|") and _FRAME.search(data, 0, 8192):
+    if given in (None, "|") and _is_framed(data):
         return _Dialect("|", quoted=False, framed=True)
     dialects = [_Dialect(delimiter) for delimiter in given or _DELIMITERS]
     return max(dialects, key=fit)
+
+
+def _is_framed(data: bytes) -> bool:
+    """A frame inside quotes is a table that someone pasted into a cell."""
+    frame = _FRAME.search(data, 0, 8192)
+    return frame is not None and data.count(b'"', 0, frame.start()) % 2 == 0
 
 
 def _is_well_quoted(data: bytes, delimiter: str) -> bool:

@@ -42,6 +42,8 @@ def _is_units(columns: Sequence[Cells]) -> bool:
             beside += 1
         elif any(map(str.isdigit, first.rstrip("23²³") or first)):  # m2 is a unit
             return False
+        elif cells.equal(first).sum() > 1:  # a word such as `open`, which stands in for a figure
+            return False
         else:
             words_above_figures += 1
     return words_above_figures > bool(beside)

@@ -20,6 +20,11 @@ class Row(NamedTuple):
     cells: list[str]
 
     @property
+    def places(self) -> frozenset[int]:
+        """Those of the cells that are not empty."""
+        return frozenset(place for place, cell in enumerate(self.cells) if cell)
+
+    @property
     def filled(self) -> int:
         return sum(map(bool, self.cells))
 
@@ -79,9 +84,20 @@ def _is_title(rows: Sequence[Row], width: int, fullest: int) -> bool:
         return len(row.cells) != width and _is_set_apart(rows, width, fullest)
     if row.filled == 1:
         return bool(first) or fullest > 2  # `,price` heads an unnamed index and one column
-    if row.filled <= fullest / 2 or first.endswith(":"):
+    if first.endswith(":"):
+        return True
+    if _heads_most_rows(rows):
+        return False
+    if row.filled <= fullest / 2:
         return True
     return (len(row.cells) != width or bool(first)) and _is_set_apart(rows, width, fullest)
+
+
+def _heads_most_rows(rows: Sequence[Row]) -> bool:
+    """Whether it names all that the next row and most others hold. A few may have side notes."""
+    named = rows[0].places
+    within = [row.places <= named for row in rows[1:]]
+    return sum(within) > len(within) / 2 and within[0]
 
 
 def _is_set_apart(rows: Sequence[Row], width: int, fullest: int) -> bool:
