@@ -83,9 +83,14 @@ def test_a_column_that_mixes_marks_settles_nothing():
         column("1.5", "2,5", "1,234").numbers("x")
 
 
-def test_amounts_in_several_currencies_are_not_one_column_of_numbers():
+@pytest.mark.parametrize("amounts", [("$5", "5 €"), ("5 USD", "5 EUR"), ("$5", "EUR 5")])
+def test_amounts_in_several_currencies_are_not_one_column_of_numbers(amounts):
     with pytest.raises(InputError, match=r"mixes \$ and €"):
-        column("$5", "5 €").numbers("x")
+        column(*amounts).numbers("x")
+
+
+def test_a_currencys_sign_and_its_code_go_together():
+    assert list(column("5 €", "6 EUR").numbers("x")) == [5, 6]
 
 
 @pytest.mark.parametrize(

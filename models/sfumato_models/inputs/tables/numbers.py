@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sfumato_models.inputs.tables.cells import matches, to_mask
 
 _CURRENCY = r"(?:(?:US|R|A|C)?\p{Sc}|EUR|USD|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CZK|BRL)"
+_USUAL_SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "₹", "BRL": "R$"}
 _GAP = r"[ \x{a0}\x{202f}\x{2009}]"
 _MINUS = r"[-\x{2212}\x{2013}]"
 _DRESSED = (
@@ -28,10 +29,10 @@ def read_numbers(texts: pa.StringArray) -> dict[str, NDArray[np.float64]]:
 
 
 def currency_signs(texts: pa.StringArray) -> list[str]:
-    """The distinct currency signs that stand beside figures."""
-    priced = texts.filter(pc.match_substring_regex(texts, r"\d.?\p{Sc}|\p{Sc}.?\d"))
-    signs = pc.extract_regex(priced, r"(?P<sign>\p{Sc})").field(0)
-    return list(pc.unique(signs).to_pylist())
+    """The distinct currencies of these amounts."""
+    priced = texts.filter(pc.match_substring_regex(texts, _CURRENCY))
+    signs = pc.unique(pc.extract_regex(priced, f"(?P<sign>{_CURRENCY})").field(0)).to_pylist()
+    return list(dict.fromkeys(_USUAL_SIGNS.get(sign, sign) for sign in signs))
 
 
 def _undress(texts: pa.StringArray) -> tuple[pa.StringArray, NDArray[np.float64]]:
