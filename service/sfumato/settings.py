@@ -58,6 +58,12 @@ class Settings(BaseSettings):
     """One dataset, appends included. It may unpack to twice that."""
     max_dataset_files: PositiveInt = 1_000_000
     """Files in one dataset, inside archives too."""
+    max_table_mb: int = Field(1024, gt=0, lt=2048)
+    """All tables of one dataset, unpacked, with at least 8 bytes for each cell. Up to 2047."""
+    max_table_columns: PositiveInt = 2_000
+    """Columns in one table."""
+    max_table_lines: PositiveInt = 20_000_000
+    """Lines in one table's file."""
     max_model_mb: PositiveInt = 2048
     """One uploaded model, packed or unpacked."""
     model_check_time_s: PositiveFloat = 120
@@ -128,6 +134,9 @@ class Settings(BaseSettings):
             max_files=max_files,
             max_unpacked_bytes=max_unpacked_mb * MB,
             max_pixels=self.max_megapixels * 1_000_000,
+            max_table_bytes=self.max_table_mb * MB,
+            max_table_columns=self.max_table_columns,
+            max_table_lines=self.max_table_lines,
             encodings=self.encodings,
             windows_zip_encoding=self.windows_zip_encoding,
         )

@@ -218,6 +218,19 @@ def test_the_limit_holds_for_all_files_together():
         read_table([part] * 3)
 
 
+@pytest.mark.parametrize(
+    ("limit", "message"),
+    [
+        ({"max_table_columns": 2}, "more columns than the limit of 2"),
+        ({"max_table_lines": 3}, "more lines than the limit of 3"),
+        ({"max_table_bytes": 20}, "unpack to more than the limit"),
+    ],
+)
+def test_each_limit_can_be_set(limit, message):
+    with pytest.raises(LimitError, match=message):
+        table_of(CLEAN, rules=ReadingRules(**limit))
+
+
 def test_sparse_rows_count_against_the_limit():
     with pytest.raises(LimitError, match="more cells than the limit of 125"):
         table_of(

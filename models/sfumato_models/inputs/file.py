@@ -17,6 +17,9 @@ class ReadingRules:
     max_files: int = 10_000
     max_unpacked_bytes: int = 1 << 30
     max_pixels: int = 128_000_000
+    max_table_bytes: int = 1 << 30
+    max_table_columns: int = 2_000
+    max_table_lines: int = 20_000_000
     encodings: tuple[str, ...] = DEFAULT_ENCODINGS
     windows_zip_encoding: str = "cp850"
 

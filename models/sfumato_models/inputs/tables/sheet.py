@@ -18,10 +18,6 @@ from sfumato_models.inputs.tables.extra_rows import extra_rows
 
 T = TypeVar("T")
 
-MAX_COLUMNS = 2_000
-MAX_LINES = 20_000_000
-MAX_BYTES = 1 << 30
-"""For all tables of a dataset. Unlike images, they are held in memory whole."""
 _BYTES_A_CELL = 8
 _BATCH_ROWS = 2_048
 
@@ -46,7 +42,8 @@ class Source:
 
     @property
     def max_bytes(self) -> int:
-        return min(MAX_BYTES, self.file.rules.max_unpacked_bytes)
+        """For all tables of a dataset. Unlike images, they are held in memory whole."""
+        return min(self.file.rules.max_table_bytes, self.file.rules.max_unpacked_bytes)
 
     @property
     def max_cells(self) -> int:
@@ -61,10 +58,11 @@ class Source:
 
     def check_size(self, rows: int, columns: int) -> None:
         """Empty cells cost a file next to nothing, so its size does not bound the table's."""
-        if columns > MAX_COLUMNS:
-            raise LimitError(f"{self.name} has more columns than the limit of {MAX_COLUMNS:,}.")
-        if rows > MAX_LINES:
-            raise LimitError(f"{self.name} has more {self.unit}s than the limit of {MAX_LINES:,}.")
+        max_columns, max_lines = self.file.rules.max_table_columns, self.file.rules.max_table_lines
+        if columns > max_columns:
+            raise LimitError(f"{self.name} has more columns than the limit of {max_columns:,}.")
+        if rows > max_lines:
+            raise LimitError(f"{self.name} has more {self.unit}s than the limit of {max_lines:,}.")
         if rows * columns > self.max_cells:
             raise LimitError(
                 f"With {self.name}, the tables have more cells than the limit of "
