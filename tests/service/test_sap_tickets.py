@@ -2,6 +2,7 @@
 
 import base64
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import jwt
 import pytest
@@ -161,6 +162,27 @@ def test_chunks_add_up_and_must_end_before_training(http):
     model = checked(chunk(one_row, last=True))
     assert (model["model_id"], model["records_count"]) == (model_id, 29)
     assert "is complete" in refusal(chunk(one_row, last=True), 409)
+
+
+def test_chunks_sent_at_once_are_all_counted(http):
+    model_id = checked(upload(http, "sti_rush", options={"bulk_file_upload": True}))["model_id"]
+    chunk = {"bulk_file_upload_reference_model_id": model_id, "training": encoded(csv_of(ENGLISH))}
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda _: checked(http.post("/sti/training/model", json=chunk)), range(4)))
+    assert status(http, model_id)["records_count"] == 5 * 27
+
+
+def test_categories_disabled_at_once_are_all_disabled(http):
+    text = csv_of({kind: ("printer",) for kind in "abcde"})
+    model_id = checked(upload(http, "sti_rush", text))["model_id"]
+
+    def disable(kind):
+        contents = [{"field": "kind", "category_class": [kind]}]
+        checked(act(http, "disable/category", model_id, contents=contents))
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(disable, "abcd"))
+    assert status(http, model_id)["enabled_category_class"][0]["category_class"] == ["e"]
 
 
 def test_an_untrained_model_can_only_be_deleted(http):

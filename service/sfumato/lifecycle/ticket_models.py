@@ -4,9 +4,10 @@ Models of one type, language and business object are versions of one native mode
 one is its default version. So a key that names that model keeps working across retraining.
 """
 
+import threading
 import uuid
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -19,6 +20,8 @@ from sfumato.storage.tables import Dataset, Job, Version, now
 from sfumato_models.dataset import Upload
 
 Status = Literal["NEW", "PENDING_TRAINING", "IN_TRAINING", "READY", "ACTIVE", "FAILED"]
+
+_TURNS = [threading.Lock() for _ in range(64)]  # shared out among the models by their ids
 
 
 @dataclass(frozen=True)
@@ -95,22 +98,18 @@ class TicketModels:
         return self._store(blueprint, [_as_part(upload, 1)])
 
     def add_chunk(self, model_id: str, upload: Upload | None, *, last: bool) -> TicketModelState:
-        state = self.get(model_id)
-        if state.blueprint.complete:
-            raise ConflictError(
-                f"The upload of {model_id} is complete. POST /sti/training/increment adds to it."
-            )
-        name, uploads = _dataset_name(model_id), self._uploads(state)
-        added = [_as_part(upload, len(uploads) + 1)] if upload else []
-        blueprint = state.blueprint.counted([*uploads, *added])
-        if added:
-            self._datasets.append(name, added)
-        # A chunk that is overtaken by the last one must not open the upload again.
-        complete = last or self.get(model_id).blueprint.complete
-        self._datasets.annotate(
-            name, blueprint.model_copy(update={"complete": complete}).annotations
-        )
-        return self.get(model_id)
+        with self._changing(model_id) as state:
+            if state.blueprint.complete:
+                raise ConflictError(
+                    f"The upload of {model_id} is complete. POST /sti/training/increment adds to it."
+                )
+            uploads = self._uploads(state)
+            added = [_as_part(upload, len(uploads) + 1)] if upload else []
+            blueprint = state.blueprint.counted([*uploads, *added])
+            if added:
+                self._datasets.append(_dataset_name(model_id), added)
+            self._annotate(state, blueprint.model_copy(update={"complete": last}))
+            return self.get(model_id)
 
     def increment(self, model_id: str, upload: Upload, *, complete: bool) -> TicketModelState:
         """A new model with another one's data and more. Stored files and vectors are shared."""
@@ -123,35 +122,35 @@ class TicketModels:
         return self._store(blueprint, [*uploads, _as_part(upload, len(uploads) + 1)])
 
     def train(self, model_id: str) -> Blueprint:
-        state = self.get(model_id)
-        state.require("trained", "NEW", "FAILED")
-        _require_complete(state.blueprint)
-        blueprint = state.blueprint.counted(self._uploads(state), for_training=True)
-        self._datasets.annotate(_dataset_name(model_id), blueprint.annotations)
-        if state.job:
-            self._jobs.delete(model_id)
-        self._jobs.submit(
-            NewJob(
-                task=f"ticket-{blueprint.scenario.type}",
-                dataset=_dataset_name(model_id),
-                model=blueprint.scenario.model_name,
-                options=blueprint.options.model_dump(include={"inputs", "outputs"}),
-                id=model_id,
-                annotations=blueprint.annotations,
+        with self._changing(model_id) as state:
+            state.require("trained", "NEW", "FAILED")
+            _require_complete(state.blueprint)
+            blueprint = state.blueprint.counted(self._uploads(state), for_training=True)
+            self._annotate(state, blueprint)
+            if state.job:
+                self._jobs.delete(model_id)
+            self._jobs.submit(
+                NewJob(
+                    task=f"ticket-{blueprint.scenario.type}",
+                    dataset=_dataset_name(model_id),
+                    model=blueprint.scenario.model_name,
+                    options=blueprint.options.model_dump(include={"inputs", "outputs"}),
+                    id=model_id,
+                    annotations=blueprint.annotations,
+                )
             )
-        )
-        return blueprint
+            return blueprint
 
     def activate(self, model_id: str) -> None:
         """The model that it displaces answers until this one is loaded."""
-        state = self.get(model_id)
-        version = state.trained("activated")
-        displaced = self._registry.model(version.model).default_version
-        self._annotate(state, state.blueprint)  # categories may have changed while it trained
-        self._deploy(version.model, version.version)
-        if displaced not in (None, version.version):
-            with suppress(NotFoundError):
-                self._registry.undeploy(version.model, displaced)
+        with self._changing(model_id) as state:
+            version = state.trained("activated")
+            displaced = self._registry.model(version.model).default_version
+            self._annotate(state, state.blueprint)  # categories may have changed while it trained
+            self._deploy(version.model, version.version)
+            if displaced not in (None, version.version):
+                with suppress(NotFoundError):
+                    self._registry.undeploy(version.model, displaced)
 
     def deactivate(self, model_id: str) -> None:
         version = self.get(model_id).trained("deactivated")
@@ -161,21 +160,27 @@ class TicketModels:
     def switch_categories(
         self, model_id: str, classes: Sequence[tuple[str, Sequence[str]]], *, enabled: bool
     ) -> None:
-        state = self.get(model_id)
-        blueprint = state.blueprint
-        for output, labels in classes:
-            blueprint = blueprint.switched(output, labels, enabled=enabled)
-        self._annotate(state, blueprint)
+        with self._changing(model_id) as state:
+            blueprint = state.blueprint
+            for output, labels in classes:
+                blueprint = blueprint.switched(output, labels, enabled=enabled)
+            self._annotate(state, blueprint)
 
     def delete(self, model_id: str) -> None:
-        state = self.get(model_id)
-        state.require("deleted", "NEW", "PENDING_TRAINING", "READY", "FAILED")
-        if state.version:
-            self._registry.delete_version(state.version.model, state.version.version)
-        if state.job:
-            self._jobs.delete(model_id)
-        if state.dataset:
-            self._datasets.delete(state.dataset.name)
+        with self._changing(model_id) as state:
+            state.require("deleted", "NEW", "PENDING_TRAINING", "READY", "FAILED")
+            if state.version:
+                self._registry.delete_version(state.version.model, state.version.version)
+            if state.job:
+                self._jobs.delete(model_id)
+            if state.dataset:
+                self._datasets.delete(state.dataset.name)
+
+    @contextmanager
+    def _changing(self, model_id: str) -> Iterator[TicketModelState]:
+        """Each change rewrites the whole blueprint, so two at once would lose one."""
+        with _TURNS[hash(model_id) % len(_TURNS)]:
+            yield self.get(model_id)
 
     def _store(self, blueprint: Blueprint, uploads: Sequence[Upload]) -> TicketModelState:
         blueprint = blueprint.counted(uploads)
