@@ -329,6 +329,17 @@ def test_an_increment_is_a_new_model_with_both_uploads(http, desk):
     assert status(http, desk)["records_count"] == 27
 
 
+def test_a_category_stays_disabled_when_an_increment_changes_its_letter_case(http):
+    model_id = checked(upload(http, "sti_case"))["model_id"]
+    contents = [{"field": "kind", "category_class": ["billing"]}]
+    checked(act(http, "disable/category", model_id, contents=contents))
+    more = csv_of({"Billing": ("fee", "tax", "cost", "bill")})
+    request = {"reference_model_id": model_id, "training": encoded(more)}
+    model = checked(http.post("/sti/training/increment", json=request))
+    assert model["enabled_category_class"][0]["category_class"] == ["login", "printing"]
+    assert model["new_category_class"][0]["category_class"] == []
+
+
 @pytest.mark.external
 def test_activating_displaces_the_model_of_the_same_language_alone(http):
     old = activated(http, upload(http, "sti_two"))

@@ -7,10 +7,12 @@ from functools import cached_property
 from pydantic import BaseModel, ConfigDict, Field
 
 from sfumato_models.inputs.column_names import match_name
+from sfumato_models.inputs.folders import label_key, spellings
 from sfumato_models.labels import ScoredLabel, best_labels
 from sfumato_models.runtime.tensors import Floats
 
 _LETTER = r"[^\W\u0e00-\u0eff\u2e80-\U0010ffff]"  # of the scripts that put spaces between words
+_WORD_EDGE = rf"(?:(?<!{_LETTER})|(?!{_LETTER}))"
 
 
 class KeywordRule(BaseModel):
@@ -31,7 +33,7 @@ class KeywordRule(BaseModel):
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
         phrases = (r"\s+".join(map(re.escape, text.casefold().split())) for text in self.text)
-        return re.compile(rf"(?<!{_LETTER})(?:{'|'.join(phrases)})(?!{_LETTER})")
+        return re.compile(f"{_WORD_EDGE}(?:{'|'.join(phrases)}){_WORD_EDGE}")
 
 
 def overridden_labels(
@@ -49,8 +51,11 @@ def overridden_labels(
     """
     ranked = best_labels(labels, probabilities, top_k + len(disabled))
     for rule in rules:
-        if rule.value not in disabled and rule.matches(ticket):
-            others = (one for one in ranked if one["label"] != rule.value)
-            ranked = [{"label": rule.value, "score": 1.0}, *others]
+        if not rule.matches(ticket):
+            continue
+        value = spellings(labels).get(label_key(rule.value), rule.value)
+        if value not in disabled:
+            others = (one for one in ranked if one["label"] != value)
+            ranked = [{"label": value, "score": 1.0}, *others]
             break
     return [one for one in ranked if one["label"] not in disabled][:top_k]

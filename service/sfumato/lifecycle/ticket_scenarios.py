@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
@@ -13,6 +13,7 @@ from sfumato.storage.tables import Json
 from sfumato_models.dataset import Upload
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.column_names import find_name
+from sfumato_models.inputs.folders import label_key
 from sfumato_models.text.language import LANGUAGES
 from sfumato_models.tickets.options import MAX_COLUMNS, ClassificationOptions, TicketOptions
 from sfumato_models.tickets.overrides import KeywordRule
@@ -89,6 +90,11 @@ class OutputClasses(BaseModel):
     counts: dict[str, int]
     set_aside: list[str]
 
+    def among(self, labels: Iterable[str]) -> list[str]:
+        """These classes as they are spelled now: more tickets can change the commonest case."""
+        keys = set(map(label_key, labels))
+        return [label for label in self.counts if label_key(label) in keys]
+
 
 class Blueprint(BaseModel):
     """Kept in the annotations of the dataset, and from there of the job and the version."""
@@ -136,7 +142,9 @@ class Blueprint(BaseModel):
                 labels.check(name, options.min_class_size)
             classes[name] = OutputClasses(counts=labels.counts, set_aside=list(labels.set_aside))
             used.update(labels.rows.tolist())
-        return self.model_copy(update={"records": len(used), "classes": classes})
+        disabled = {name: classes[name].among(labels) for name, labels in self.disabled.items()}
+        changes = {"records": len(used), "classes": classes, "disabled": disabled}
+        return self.model_copy(update=changes)
 
     def switched(self, output: str, labels: Sequence[str], *, enabled: bool) -> Self:
         """With these classes of one output enabled or disabled."""

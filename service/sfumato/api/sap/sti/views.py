@@ -204,7 +204,9 @@ def _categories(blueprint: Blueprint) -> dict[str, Any]:
         "enabled_category_class": listed(lambda name: classes[name].counts.keys() - disabled(name)),
         "disabled_category_class": listed(disabled),
         "new_category_class": listed(
-            lambda name: classes[name].counts.keys() - earlier[name] if earlier else ()
+            lambda name: (
+                classes[name].counts.keys() - classes[name].among(earlier[name]) if earlier else ()
+            )
         ),
         "excluded_category_class": listed(
             lambda name: classes[name].set_aside, "Not enough samples for training"
