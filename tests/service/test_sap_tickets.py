@@ -173,7 +173,7 @@ def test_chunks_sent_at_once_are_all_counted(http):
 
 
 def test_categories_disabled_at_once_are_all_disabled(http):
-    text = csv_of({kind: ("printer",) for kind in "abcde"})
+    text = csv_of(dict.fromkeys("abcde", ("printer",)))
     model_id = checked(upload(http, "sti_rush", text))["model_id"]
 
     def disable(kind):

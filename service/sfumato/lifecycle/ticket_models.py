@@ -101,7 +101,8 @@ class TicketModels:
         with self._changing(model_id) as state:
             if state.blueprint.complete:
                 raise ConflictError(
-                    f"The upload of {model_id} is complete. POST /sti/training/increment adds to it."
+                    f"The upload of {model_id} is complete. "
+                    "POST /sti/training/increment adds to it."
                 )
             uploads = self._uploads(state)
             added = [_as_part(upload, len(uploads) + 1)] if upload else []

@@ -40,13 +40,17 @@ def _is_units(columns: Sequence[Cells]) -> bool:
             continue
         if not any(below) or not all(_FIGURE.fullmatch(text) for text in below if text):
             beside += 1
-        elif any(map(str.isdigit, first.rstrip("23²³") or first)):  # m2 is a unit
-            return False
-        elif cells.equal(first).sum() > 1:  # a word such as `open`, which stands in for a figure
-            return False
-        else:
+        elif _could_be_unit(first, cells):
             words_above_figures += 1
+        else:
+            return False
     return words_above_figures > bool(beside)
+
+
+def _could_be_unit(text: str, cells: Cells) -> bool:
+    """`m2` could. A word that recurs, such as `open`, stands in for a figure."""
+    has_digits = any(map(str.isdigit, text.rstrip("23²³") or text))
+    return not has_digits and bool(cells.equal(text).sum() == 1)
 
 
 def _is_total(columns: Sequence[Cells]) -> bool:
