@@ -46,6 +46,8 @@ SAVED_AS = {
     "Excel's hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "title": "Orders\n" + CLEAN,
     "padded title": "Orders,,\n,,\n" + CLEAN,
+    "title in two cells": "Orders,March 2025,\n" + CLEAN,
+    "title with a comma": "Orders, March 2025\n" + CLEAN,
     "title with commas": "Orders, north, east, 2025\n\n" + CLEAN,
     "facts above": "Plant:,1000,\nUser:,ME,\n" + CLEAN,
     "comment": "# made by a script, today\n" + CLEAN,

@@ -90,7 +90,9 @@ def _is_title(rows: Sequence[Row], width: int, fullest: int) -> bool:
         return False
     if row.filled <= fullest / 2:
         return True
-    return (len(row.cells) != width or bool(first)) and _is_set_apart(rows, width, fullest)
+    if len(row.cells) == width and not first:
+        return False
+    return _is_set_apart(rows, width, fullest) or _names_figures(rows[1:], fullest)
 
 
 def _heads_most_rows(rows: Sequence[Row]) -> bool:
@@ -108,14 +110,26 @@ def _is_set_apart(rows: Sequence[Row], width: int, fullest: int) -> bool:
     return False
 
 
-def _is_data(row: Row, below: Sequence[Row]) -> bool:
-    """Whether the row has figures in all those columns in which the rows below have them."""
+def _names_figures(rows: Sequence[Row], fullest: int) -> bool:
+    """Whether the first row is full, and has words above each column of figures."""
+    if not rows or rows[0].filled < fullest:
+        return False
+    over_figures = _over_figures(rows[0], rows[1:])
+    return bool(over_figures) and not any(map(_FIGURE.fullmatch, over_figures))
+
+
+def _over_figures(row: Row, below: Sequence[Row]) -> list[str]:
     same_width = [other.cells for other in below if len(other.cells) == len(row.cells)]
-    over_figures = [
+    return [
         cell
         for cell, *column in zip(row.cells, *same_width, strict=True)
         if cell and any(column) and all(_FIGURE.fullmatch(other) for other in column if other)
     ]
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    """Whether the row has figures in all those columns in which the rows below have them."""
+    over_figures = _over_figures(row, below)
     counted_off = over_figures == [str(place) for place in range(max(2, len(over_figures)))]
     periods = len(over_figures) > 1 and all(map(_YEAR_OR_MONTH.fullmatch, over_figures))
     figures = bool(over_figures) and all(map(_FIGURE.fullmatch, over_figures))
