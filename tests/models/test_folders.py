@@ -52,6 +52,34 @@ LAYOUTS = {
         "pets/dog/1": ("dog", None),
     },
     "an unlabelled test folder": {"train/cat/1": ("cat", "training"), "test/1": None},
+    "a container inside each label": {
+        "cat/images/1": ("cat", None),
+        "dog/DCIM/100APPLE/1": ("dog", None),
+        "dog/2024-05-01/2": ("dog", None),
+    },
+    "labels that look like containers": {
+        "coins/1999/1": ("1999", None),
+        "coins/2001/1": ("2001", None),
+    },
+    "one label in two appends": {"march/cat/1": ("cat", None), "april/cat/2": ("cat", None)},
+    "a wrapping folder inside the splits": {
+        "train/pets/cat/1": ("cat", "training"),
+        "test/pets/dog/1": ("dog", "test"),
+    },
+    "split names that pair up, and photos to predict": {
+        "seg_train/seg_train/sea/1": ("sea", "training"),
+        "seg_test/seg_test/forest/1": ("forest", "test"),
+        "seg_pred/seg_pred/1": None,
+    },
+    "labels that end like splits": {
+        "freight_train/1": ("freight_train", None),
+        "crash_test/1": ("crash_test", None),
+    },
+    "an evaluation folder": {"train/cat/1": ("cat", "training"), "eval/cat/2": ("cat", "test")},
+    "a label with more photos in its folders than in itself": {
+        **{f"cat/{sub}{n}": ("cat", None) for sub in ("", "old/", "new/") for n in range(3)},
+        "dog/1": ("dog", None),
+    },
     "splits without labels": {"pets/train/1": None, "pets/test/1": None},
 }
 

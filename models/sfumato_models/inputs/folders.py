@@ -21,9 +21,20 @@ _Place = tuple[str, Part | None]
 
 _PART_NAME = re.compile(
     r"(?:(?P<training>train|training)|(?P<validation>val|valid|validation|dev)"
-    r"|(?P<test>test|testing))(?:[ _-]?(?:set|data|images))?",
+    r"|(?P<test>test|testing|eval|evaluation))(?:[ _-]?(?:set|data|images))?",
     re.IGNORECASE,
 )
+_LETTERS = re.compile(r"[^\W\d_]+")
+_TO_PREDICT = re.compile(
+    r"(?:.*[ _-])?(?:pred|predict|predictions?|unlabell?ed|unsorted|test[ _-]?\d+)", re.IGNORECASE
+)
+# What people, cameras and photo managers call a folder without saying what is in it.
+_CONTAINER = re.compile(
+    r"images?|imgs?|photos?|pictures|pics|jpe?g|png|data|files|docs|txt"
+    r"|dcim|[1-9]\d\d[a-z_]{5}|(?:19|20)\d\d(?:[ ._-]\d\d){0,2}",
+    re.IGNORECASE,
+)
+_MOST_STRAYS_BESIDE_A_LABEL = 2
 # Tools leave copies in folders such as `.ipynb_checkpoints`, yet `.NET` and `.22 LR` are labels.
 _HIDDEN = re.compile(r"(?:^|/)(?:\.[a-z_]|\.Trash|\.AppleDouble|@eaDir/)")
 
@@ -103,9 +114,73 @@ def _part(name: str) -> Part | None:
 
 
 def _places(counts: Counter[_Folder]) -> dict[_Folder, _Place]:
-    """The label and split of each folder that holds files and has a label."""
+    """The label and split of each folder that holds files and has a label.
+
+    Names that seem to be labels but cannot be, as in `cat/images` and `dog/images`, are passed
+    over if that leaves labels to tell apart.
+    """
+    plain = _plain_split_names({name for folder in counts for name in folder})
+    paths = {folder: tuple(plain.get(name, name) for name in folder) for folder in counts}
+    first = places = _read_as(paths, counts)
+    while idle := _idle_names(places, paths):
+        paths = {
+            folder: tuple(name for name in path if label_key(name) not in idle)
+            for folder, path in paths.items()
+        }
+        places = _read_as(paths, counts)
+    return places if len(_labels(places)) > 1 else first
+
+
+def _plain_split_names(names: Iterable[str]) -> dict[str, str]:
+    """`seg_train` and `seg_test` are splits, and so are `1_train` and `2_test`: they pair up.
+
+    `freight_train` alone is a label.
+    """
+    alike: defaultdict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    for name in names:
+        words = _LETTERS.findall(name.casefold())
+        if part := next(filter(None, map(_part, words)), None):
+            alike[tuple(word for word in words if not _part(word))][name] = part
+    return {
+        name: part
+        for parts in alike.values()
+        if {"training"} < set(parts.values())
+        for name, part in parts.items()
+        if not _part(name)
+    }
+
+
+def _labels(places: dict[_Folder, _Place]) -> set[str]:
+    return {label_key(label) for label, _ in places.values()}
+
+
+def _idle_names(places: dict[_Folder, _Place], paths: dict[_Folder, _Folder]) -> set[str]:
+    """All the labels if they are mere containers, or the only one if it wraps other folders."""
+    labels = _labels(places)
+    wraps = len(labels) == 1 and all(
+        label_key(paths[folder][-1]) not in labels for folder in places
+    )
+    return labels if wraps or all(map(_CONTAINER.fullmatch, labels)) else set()
+
+
+def _read_as(paths: dict[_Folder, _Folder], counts: Counter[_Folder]) -> dict[_Folder, _Place]:
+    """Each folder's place, had it the path given for it."""
+    merged: Counter[_Folder] = Counter()
+    for folder, path in paths.items():
+        merged[path] += counts[folder]
+    places = _read_layout(merged)
+    return {folder: places[path] for folder, path in paths.items() if path in places}
+
+
+def _read_layout(counts: Counter[_Folder]) -> dict[_Folder, _Place]:
     places = {folder: place for folder in counts if (place := _below_split(folder))}
     rest = [folder for folder in counts if folder and folder not in places]
+    if known := _labels(places):
+        rest = [
+            folder
+            for folder in rest
+            if label_key(folder[-1]) in known or not _TO_PREDICT.fullmatch(folder[-1])
+        ]
     split_names = _split_names(rest, places)
     bare_splits = {folder for folder in rest if label_key(folder[-1]) in split_names}
     if not places and _is_label_then_split(bare_splits):
@@ -130,7 +205,7 @@ def _split_names(folders: Sequence[_Folder], places: dict[_Folder, _Place]) -> s
     """The innermost names that mean a split. Beside `bus`, a folder `train` is a label."""
     beside_labels = {folder[:-1] for folder in folders if not _part(folder[-1])}
     labels = {label_key(folder[-1]) for folder in folders if folder[:-1] in beside_labels}
-    labels.update(label_key(label) for label, _ in places.values())
+    labels |= _labels(places)
     return {label_key(folder[-1]) for folder in folders if _part(folder[-1])} - labels
 
 
@@ -140,13 +215,21 @@ def _is_label_then_split(folders: set[_Folder]) -> bool:
 
 
 def _wrappers(counts: Counter[_Folder]) -> set[_Folder]:
-    """Folders whose own files are strays beside the label folders inside them."""
+    """Folders whose own files are strays beside the label folders inside them.
+
+    One that stands beside a label folder is a label too, unless it has only a cover or a logo.
+    """
     inside: defaultdict[_Folder, list[int]] = defaultdict(list)
     for folder, count in counts.items():
         for above in _lineage(folder[:-1]):
             inside[above].append(count)
+    hold_labels = {folder[:-1] for folder in counts if folder and folder not in inside}
     return {
-        folder for folder, sizes in inside.items() if len(sizes) > 1 and counts[folder] < sum(sizes)
+        folder
+        for folder, sizes in inside.items()
+        if len(sizes) > 1
+        and counts[folder] < sum(sizes)
+        and (counts[folder] <= _MOST_STRAYS_BESIDE_A_LABEL or folder[:-1] not in hold_labels)
     }
 
 
