@@ -180,9 +180,17 @@ def test_a_name_can_be_that_of_an_archive(http, inbox):
     assert imported(http, "packed.zip")["rows"] == 10
 
 
-def test_the_inbox_never_replaces_what_was_uploaded(server, http, inbox):
+def test_a_native_job_leaves_nothing_in_the_inbox(http, inbox, job):
+    request = {"task": "image-classification", "dataset": "userdata/My-Colours", "model": "native"}
+    job_id = checked(http.post("/v1/jobs", json=request))["id"]
+    checked(http.post(f"/v1/jobs/{job_id}/cancel"))
+    assert not (inbox / job_id).exists()
+
+
+def test_a_name_of_both_an_upload_and_a_folder_is_refused(server, http, inbox):
     uploaded = server.upload("own", {"own.zip": zip_of(PHOTOS)})
     fill(inbox / "own", coloured_photos(["green", "black"]))
+    assert "names both" in message(submit(http, IMAGES, "own", "never-made"))
     assert imported(http, "own")["sha256"] == uploaded["sha256"]
 
 
@@ -191,7 +199,9 @@ def test_the_inbox_never_replaces_what_was_appended(http, inbox):
     imported(http, "appended")
     more = {"files": ("more.zip", zip_of(coloured_photos(["green"])))}
     checked(http.post("/v1/datasets/appended", files=more))
+    assert "names both" not in message(submit(http, TEXTS, "appended", "never-made"))
     fill(inbox / "appended", {"notes.txt": b"changed"})
+    assert "names both" in message(submit(http, TEXTS, "appended", "never-made"))
     assert "green" in imported(http, "appended")["classes"]
 
 

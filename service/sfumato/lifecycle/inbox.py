@@ -27,7 +27,9 @@ from sfumato_models.inputs.text import decode_text
 
 logger = logging.getLogger(__name__)
 
-_LOGGED_TASKS = ("image-classification", "text-classification")
+LOG_WANTED = "inbox_log"
+"""The annotation of a job whose log goes to the inbox."""
+
 _IMPORTED = "inbox"
 _LOG_OWED = "inbox_log_owed"
 _FETCHING_THREADS, _FETCHED_AHEAD = 8, 64
@@ -47,12 +49,15 @@ class Inbox:
         jobs.before_finish.append(self._log_the_end)
 
     def dataset(self, name: str) -> Dataset:
-        """The dataset uploaded under a name, or else a copy of the inbox's folder of that name."""
+        """The dataset uploaded under a name, or a copy of the inbox's folder of that name."""
         check_dataset_name(name)
         existing = self._datasets.find(name)
-        if existing and not _is_imported(existing):
-            return existing
-        entries = self._entries(name)
+        try:
+            entries = self._entries(name)
+        except StorageError:
+            if existing and not _is_imported(existing):
+                return existing
+            raise
         if not entries:
             if existing:
                 return existing
@@ -61,11 +66,13 @@ class Inbox:
                 "or put a folder of that name in the inbox."
             )
         listing = hashlib.sha256(ascii(entries).encode()).hexdigest()
-        if existing and existing.annotations[_IMPORTED]["listing"] == listing:
+        if existing and existing.annotations.get(_IMPORTED, {}).get("listing") == listing:
             return existing
+        self._check_replaceable(name)
         with tempfile.TemporaryDirectory(dir=self._settings.scratch_dir) as scratch:
             with storage_errors("The inbox"):
                 uploads = self._gather(name, entries, Path(scratch))
+            self._check_replaceable(name)  # copying can take minutes
             origin = {"listing": listing, "uploads": len(uploads)}
             return self._datasets.put(name, uploads, {_IMPORTED: origin})
 
@@ -75,8 +82,15 @@ class Inbox:
             self._write_log(job)
             self._late_logs.add(job.id)
 
+    def _check_replaceable(self, name: str) -> None:
+        if (dataset := self._datasets.find(name)) and not _is_imported(dataset):
+            raise InputError(
+                f"{name!r} names both an uploaded dataset and a folder in the inbox. Rename the "
+                "folder, or delete the dataset with DELETE /v1/datasets/<name>."
+            )
+
     def _log_the_end(self, job: Job) -> None:
-        if job.task not in _LOGGED_TASKS:
+        if not job.annotations.get(LOG_WANTED):
             return
         try:
             self._write_log(job)

@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field
 from sfumato.api.call import Call
 from sfumato.api.sap.retraining.common import Accepted, Body, Task, Time, retraining_router
 from sfumato.errors import NotFoundError, StorageError
+from sfumato.lifecycle.inbox import LOG_WANTED
 from sfumato.lifecycle.jobs import NewJob
 from sfumato.storage.tables import Job, JobStatus, Json, now
 from sfumato_models.catalog.minilm import MINILM_MULTILINGUAL
@@ -80,6 +81,7 @@ def submit_job(call: Call, task: Task, request: JobRequest) -> Accepted:
         _task_options(request, task),
         time_limit_s=request.completion_time and request.completion_time * 3600,
         id=_new_id(dataset.name),
+        annotations={LOG_WANTED: True},
     )
     return Accepted(id=services.jobs.submit(job).id)
 
