@@ -132,6 +132,23 @@ def test_identical_texts_still_give_each_topic_keywords() -> None:
     assert [len(topic.keywords) for topic in detection.topics] == [2, 2, 2]
 
 
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["股票市场的投资", "股票市场下跌"], {"股票", "市场", "投资", "下跌"}),
+        (["プリンターが故障しました", "プリンターの用紙"], {"プリンター", "故障", "用紙"}),
+        (
+            ["Die Rechnung wurde leider schon bezahlt", "Es gibt keine Rechnung mehr"],
+            {"rechnung", "bezahlt"},
+        ),
+        (["İstanbul", "Istanbul"], {"istanbul"}),
+    ],
+    ids=["Chinese", "Japanese", "German", "Turkish"],
+)
+def test_keywords_are_whole_words_that_say_something(texts: list[str], expected: set[str]) -> None:
+    assert set(keywords(detect_topics(texts, 1))) == expected
+
+
 def test_the_vocabulary_can_be_capped() -> None:
     texts, _ = simulated_texts(3, 10)
     assert len(detect_topics(texts, 3, max_terms=5).model.space.idf) == 5

@@ -117,7 +117,9 @@ def detect_topics(
             cohesion=float(cohesions[topic]),
             coherence=coherence(by_term[:, list(terms)[:_JUDGED_KEYWORDS]]),
         )
-        for topic, terms in enumerate(choose_keywords(means, shares, keyword_count))
+        for topic, terms in enumerate(
+            choose_keywords(means, shares, keyword_count, vocabulary.spell)
+        )
     ]
     return Detection(topics, scores, labels, languages, model)
 

@@ -1,19 +1,23 @@
 """Chooses the terms that describe each group, and measures how well they do."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from sfumato_models.topics.model import Floats
+from sfumato_models.topics.words import han_characters
 
 _CANDIDATES_PER_KEYWORD = 4
 
 
-def choose_keywords(means: Floats, shares: Floats, count: int) -> list[dict[int, float]]:
+def choose_keywords(
+    means: Floats, shares: Floats, count: int, spell: Callable[[int], str]
+) -> list[dict[int, float]]:
     """For each topic, its terms and their weights, from 1 down. A term describes one topic only.
 
     `means` is (n_terms, n_topics). A term ranks by how much more it weighs in a topic than outside.
+    Of overlapping pairs of Chinese characters the strongest is kept: the others span two words.
     """
     overall = (means @ shares)[:, None]
     outside = (overall - means * shares) / np.maximum(1 - shares, 1e-3)
@@ -25,8 +29,12 @@ def choose_keywords(means: Floats, shares: Floats, count: int) -> list[dict[int,
     )
     chosen: list[dict[int, float]] = [{} for _ in contrast]
     taken: set[int] = set()
+    shown: list[set[str]] = [set() for _ in contrast]
     for negated, topic, term in candidates:
-        if term not in taken and len(chosen[topic]) < count:
+        if term in taken or len(chosen[topic]) == count:
+            continue
+        if shown[topic].isdisjoint(characters := han_characters(spell(term))):
+            shown[topic] |= characters
             chosen[topic][term] = -negated
             taken.add(term)
     for topic, terms in enumerate(chosen):

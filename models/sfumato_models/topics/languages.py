@@ -1,5 +1,6 @@
 """What depends on a collection's languages: which words say nothing, and which are one word."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
@@ -18,6 +19,15 @@ _MIN_CONFIDENCE = 0.9
 _MIN_SHARE = 0.03
 # On scikit-learn's list, yet the very subject of many a ticket.
 _ENGLISH_SUBJECTS = {"amount", "bill", "call", "empty", "fire", "interest", "name", "system"}
+# The package's short German list lacks these, though their English equals are stop words.
+_MORE_GERMAN = (
+    "ab allerdings außer außerdem beide beiden beim bereits bisher bitte dabei dafür danach darauf "
+    "darf davon dürfen erst etwa ganz gar geht gibt hätte hätten immer jedoch konnte konnten "
+    "könnten leider mal mehr mehrere möchte möchten mussten nie oft schon sei seien seit sogar "
+    "sollten trotz viele vielen wäre wären wegen worden wurde wurden zudem"
+)
+# A pair of characters with hiragana or a Chinese particle in it is grammar, or spans two words.
+_PARTICLE = re.compile("[\u3041-\u3096的了是我你他她们們这這那很也吗嗎呢吧]")
 _STOP_LIST_CODES = {"no": "nb", "nn": "nb"}
 
 
@@ -50,7 +60,7 @@ def stems_of(words: Sequence[str], languages: Sequence[str]) -> list[str | None]
     except KeyError:  # Snowball has no rules for this language
         stems = cores
     return [
-        None if core in stop_words or len(core) < 2 else stem
+        None if core in stop_words or len(core) < 2 or _PARTICLE.search(core) else stem
         for core, stem in zip(cores, stems, strict=True)
     ]
 
@@ -63,6 +73,8 @@ def without_clitics(word: str) -> str:
 @cache
 def _stop_words(language: str) -> frozenset[str]:
     listed = safe_get_stop_words(_STOP_LIST_CODES.get(language, language))
+    if language == "de":
+        listed = [*listed, *_MORE_GERMAN.split()]
     if language == "en":
         # That package's English list also holds `computer`, `order` and `problem`.
         contractions = [word for word in listed if "'" in word]

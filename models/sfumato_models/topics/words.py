@@ -23,7 +23,12 @@ _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 # `\w` leaves out combining marks, which Arabic, Hebrew and the Indian scripts write inside words.
 _MARKS = "".join(chr(code) for code in range(0x2000) if unicodedata.category(chr(code))[0] == "M")
 _WORD = re.compile(rf"[\w{_MARKS}]+(?:'[\w{_MARKS}]+)*")
-_SPELLING = str.maketrans({"\N{RIGHT SINGLE QUOTATION MARK}": "'", "\N{SOFT HYPHEN}": None})
+_KATAKANA_WORD = re.compile("([\u30a1-\u30fa\u30fc]{2,})")
+_HAN = re.compile("[\u3400-\u9fff]")
+# The dot is what lower-casing leaves of a Turkish capital I.
+_SPELLING = str.maketrans(
+    "\N{RIGHT SINGLE QUOTATION MARK}", "'", "\N{SOFT HYPHEN}\N{COMBINING DOT ABOVE}"
+)
 
 
 @dataclass(frozen=True)
@@ -48,11 +53,15 @@ def count_words(texts: Iterable[str]) -> WordCounts:
     return WordCounts(list(numbers), piece_counts @ spelling)
 
 
+def han_characters(word: str) -> set[str]:
+    return set(_HAN.findall(word))
+
+
 def _words_in(piece: bytes) -> Sequence[str]:
     if piece.isalpha() and 1 < len(piece) <= _MAX_WORD_LENGTH:
         return (piece.decode(),)
     text = _normalised(piece.decode()).lower().translate(_SPELLING)
-    words = _WORD.findall(_UNSPACED_RUN.sub(_character_pairs, text))
+    words = _WORD.findall(_UNSPACED_RUN.sub(_spaced, text))
     return [word for word in words if 1 < len(word) <= _MAX_WORD_LENGTH and not word[0].isdigit()]
 
 
@@ -62,6 +71,8 @@ def _normalised(text: str) -> str:
     return "".join([unicodedata.normalize("NFKC", text[at : at + _SLICE_LENGTH]) for at in starts])
 
 
-def _character_pairs(run: re.Match[str]) -> str:
-    """Overlapping pairs stand in for words where a script does not mark them."""
-    return "".join(f" {first}{second} " for first, second in pairwise(run[0]))
+def _spaced(run: re.Match[str]) -> str:
+    """A run of katakana is a word. In the rest, overlapping pairs stand in for words."""
+    parts = _KATAKANA_WORD.split(run[0])
+    pairs = (first + second for part in parts[::2] for first, second in pairwise(part))
+    return " ".join(["", *parts[1::2], *pairs, ""])
