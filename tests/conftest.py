@@ -6,6 +6,8 @@ from sfumato.settings import Settings
 from sfumato_models.catalog import CATALOG
 from sfumato_models.catalog.cache import pretrained_files
 
+pytest_plugins = ["tests.outside"]
+
 
 @pytest.fixture(scope="session")
 def pretrained():

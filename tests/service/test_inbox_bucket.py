@@ -1,70 +1,15 @@
 """The inbox as a bucket on a real S3 server: SeaweedFS, whose `weed` must be on the PATH."""
 
-import json
-import socket
-import subprocess
-from contextlib import ExitStack, suppress
 
 import obstore
 import pytest
-from obstore.exceptions import BaseError
-from obstore.store import S3Store
 
-from benchmarks.server import Server, checked, wait_for
+from benchmarks.server import Server, checked
+from tests.outside import ACCESS_KEY, SECRET_KEY
 from tests.retraining_client import IMAGES, TEXTS, coloured_photos, ended, model_in_log, submit
 from tests.samples import zip_of
 
 pytestmark = pytest.mark.external
-
-ACCESS_KEY, SECRET_KEY = "inbox", "a-secret-for-this-test-only"
-
-
-def free_ports(count):
-    with ExitStack() as stack:
-        listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-        return [stack.enter_context(listener).getsockname()[1] for listener in listeners]
-
-
-@pytest.fixture(scope="module")
-def endpoint(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("s3")
-    keys = [{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]
-    identity = {"name": "inbox", "credentials": keys, "actions": ["Admin", "Read", "Write", "List"]}
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    parts = ("s3", "master", "volume", "filer")
-    names = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
-    ports = dict(zip(names, free_ports(len(names)), strict=True))
-    command = (
-        "weed server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false "
-        "-master.volumeSizeLimitMB=64 -volume.max=50 -s3 -s3.config=s3.json -s3.iam=false "
-        "-s3.port.iceberg=0"
-    )
-    arguments = [*command.split(), *(f"-{name}={port}" for name, port in ports.items())]
-    with (
-        (folder / "weed.log").open("w") as log,
-        subprocess.Popen(arguments, cwd=folder, stdout=log, stderr=log) as weed,
-    ):
-        yield f"http://127.0.0.1:{ports['s3.port']}"
-        weed.kill()
-
-
-@pytest.fixture(scope="module")
-def bucket(endpoint):
-    store = S3Store(
-        "data",
-        endpoint=endpoint,
-        region="eu-central-1",
-        access_key_id=ACCESS_KEY,
-        secret_access_key=SECRET_KEY,
-        client_options={"allow_http": True},
-    )
-
-    def is_writable():  # the first write makes the bucket
-        with suppress(BaseError, OSError):
-            return obstore.put(store, "dummy", b"0")
-
-    wait_for(is_writable, timeout_s=120)
-    return store
 
 
 def serving(folder, endpoint, secret_key=SECRET_KEY):

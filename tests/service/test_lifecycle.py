@@ -4,13 +4,42 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from benchmarks.server import checked, wait_for
+from benchmarks.server import Server, checked, wait_for
 from tests.brought_models import COLOUR_PACKAGE, deploy, upload
 from tests.labelled_photos import photo, photos
+from tests.outside import ACCESS_KEY, SECRET_KEY
 from tests.samples import zip_of
 
 TASK, QUICK = "image-classification", {"backbone": "resnet-50"}
 RED = {"files": ("red.png", photo("red", 99))}
+
+
+@pytest.fixture(
+    scope="module",
+    params=["embedded", pytest.param("PostgreSQL and S3", marks=pytest.mark.external)],
+)
+def server(request, server, tmp_path_factory):
+    if request.param == "embedded":
+        yield server
+        return
+    request.getfixturevalue("bucket")
+    environment = {
+        "AWS_ENDPOINT_URL": request.getfixturevalue("endpoint"),
+        "AWS_ALLOW_HTTP": "true",
+        "AWS_ACCESS_KEY_ID": ACCESS_KEY,
+        "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
+    }
+    stores = {
+        "database_url": request.getfixturevalue("postgres_url"),
+        "blob_url": "s3://data/blobs",
+    }
+    with Server(tmp_path_factory.mktemp("remote"), environment=environment, **stores) as remote:
+        yield remote
+
+
+@pytest.fixture
+def http(server):
+    return server.http
 
 
 @pytest.fixture(scope="module")

@@ -34,8 +34,8 @@ def open_storage(settings: Settings) -> Iterator[tuple[Database, Blobs]]:
     with _held_alone(settings.data_dir), closing(Database(database_url(settings))) as database:
         database.migrate()
         _empty(settings.scratch_dir)
-        root = settings.cache_dir if settings.blob_url else settings.data_dir
-        blobs = Blobs(database, root.absolute() / "blobs", settings.blob_url)
+        folder = settings.data_dir.absolute() / ("blob-copies" if settings.blob_url else "blobs")
+        blobs = Blobs(database, folder, settings.blob_url)
         blobs.claim(_installation_id(database))
         blobs.discard_partial_writes()
         sync_to_disk(settings.data_dir)
