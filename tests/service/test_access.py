@@ -14,7 +14,7 @@ ROUTES = [
     for method in sorted(route.methods)
 ]
 # Stated here, apart from the routers, so that a route cannot open itself up unnoticed.
-PUBLIC = re.compile(r"/(healthz|readyz|oauth/token|openapi\.json|docs.*|v2/health/.*)?")
+PUBLIC = re.compile(r"/(healthz|readyz|oauth/token|openapi\.json|docs.*)?")
 INFERENCE = re.compile(
     r"/v1/(images|texts|topics|similarity|tickets|suppliers|tables|series)\b.*"
     r"|/v2\b.*|/ml/.*|/sti/(text|solution)/.*"
