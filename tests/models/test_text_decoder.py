@@ -43,13 +43,3 @@ def test_the_list_of_encodings_can_be_changed():
 def test_bytes_that_fit_no_encoding_are_refused_by_name():
     with pytest.raises(UnsupportedFileError, match=r"a\.txt is not text in any of utf_8"):
         decode_text(b"\x81\x8d\x90", "a.txt")
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
-@pytest.mark.parametrize("text", ["Grüße ", "“Grüße” "])
-def test_a_broken_byte_in_utf8_costs_only_its_own_character(text, encoding):
-    assert decode_text(text.encode(encoding) + b"\xc3", "a.txt") == f"{text}\ufffd"
-
-
-def test_windows_text_that_is_utf8_in_one_place_by_chance_is_read_as_it_is():
-    assert decode_text("„Gruß“".encode("cp1252"), "a.txt") == "„Gruß“"

@@ -22,16 +22,6 @@ def decode_text(data: bytes, name: str, encodings: Sequence[str] = DEFAULT_ENCOD
         threshold=math.inf,
         preemptive_behaviour=False,
     ).best()
-    is_doubtful = match is None or match.encoding == "cp1252"
-    if is_doubtful and "utf_8" in encodings and _is_mostly_utf8(data):
-        return data.decode("utf-8-sig", "replace")
     if match is None:
         raise UnsupportedFileError(f"{name} is not text in any of {', '.join(encodings)}.")
     return str(match)
-
-
-def _is_mostly_utf8(data: bytes) -> bool:
-    """One character cut in half must not turn every other `ü` of a file into `Ã¼`."""
-    text = data.decode(errors="replace")
-    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
-    return text.count("\ufffd") < beyond_ascii / 2
