@@ -6,11 +6,14 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psutil
 
 KEY = "a-key-for-this-machine-only"
 
@@ -30,6 +33,19 @@ def checked(response):
     if not response.is_success:
         raise RuntimeError(f"{response.request.url.path}: {response.status_code} {response.text}")
     return response.json() if response.content else None
+
+
+class Memory:
+    def __init__(self):
+        self.samples_mb = []
+
+    @property
+    def peak_mb(self):
+        return max(self.samples_mb)
+
+    @property
+    def growth_mb(self):
+        return self.peak_mb - self.samples_mb[0]
 
 
 class Server:
@@ -84,6 +100,28 @@ class Server:
     @property
     def log(self):
         return self.log_path.read_text()
+
+    @contextmanager
+    def watching_memory(self, *, jobs=False):
+        """Samples the resident memory of the server, or of its jobs, while the block runs."""
+        server, done, memory = psutil.Process(self.process.pid), threading.Event(), Memory()
+
+        def sample():
+            with suppress(psutil.Error):
+                watched = server.children(recursive=True) if jobs else [server]
+                memory.samples_mb.append(sum(one.memory_info().rss for one in watched) >> 20)
+
+        def keep_sampling():
+            while not done.wait(0.05):
+                sample()
+
+        sample()
+        with ThreadPoolExecutor() as pool:
+            pool.submit(keep_sampling)
+            try:
+                yield memory
+            finally:
+                done.set()
 
     def client(self, key=None):
         headers = {"APIKey": key} if key else {}

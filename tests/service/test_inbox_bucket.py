@@ -1,6 +1,5 @@
 """The inbox as a bucket on a real S3 server: SeaweedFS, whose `weed` must be on the PATH."""
 
-
 import obstore
 import pytest
 
