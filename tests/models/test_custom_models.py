@@ -178,6 +178,7 @@ def rows_graph(body, output="float[?, ?]"):
         "m = ReduceMean<axes = [1]>(x) y = Sub(x, m)",
         "s = Shape(x) flat = Flatten(x) y = Reshape(flat, s)",
         "i = Constant<value = int64[2] {3, 0}>() y = Gather<axis = 1>(x, i)",
+        "p = Constant<value = int64[2] {0, 1}>() pads = Concat<axis = 0>(p, p) y = Pad(x, pads)",
     ],
 )
 def test_rows_that_never_meet_are_batched(bring, body):
@@ -203,6 +204,8 @@ WHEN_LARGE = "k = Constant<value = float {1000}>() over = Greater(t, k) y = Wher
         a = Constant<value = int64[1] {{0}}>() t = Slice(x, back, end, a, back) {WHEN_LARGE}""",
         f"""s = Shape<end = 1>(x) square = Concat<axis = 0>(s, s)
         ones = ConstantOfShape<value = float[1] {{1}}>(square) t = MatMul(ones, x) {WHEN_LARGE}""",
+        f"""p = Constant<value = int64[2] {{1, 0}}>() q = Neg(p) pads = Concat<axis = 0>(p, q)
+        t = Pad(x, pads) {WHEN_LARGE}""",
         "s = Shape<end = 1>(x) count = Cast<to = 1>(s) y = Div(x, count)",
         "noise = RandomUniformLike(x) y = Add(x, noise)",
         "y = Concat<axis = 0>(x, x)",
@@ -210,6 +213,20 @@ WHEN_LARGE = "k = Constant<value = float {1000}>() over = Greater(t, k) y = Wher
 )
 def test_rows_that_may_meet_are_not_batched(bring, body):
     assert not bring(rows_graph(body)).tensors.batchable
+
+
+@pytest.mark.parametrize(
+    ("regroup", "batchable"),
+    [
+        ("rows = Flatten(x)", True),
+        ("eights = Constant<value = int64[2] {-1, 8}>() rows = Reshape(x, eights)", False),
+        ("rows = Squeeze(x)", False),
+    ],
+)
+def test_rows_must_stay_apart_at_any_width(bring, regroup, batchable):
+    body = f"{regroup} shares = Softmax(rows) shape = Shape(x) y = Reshape(shares, shape)"
+    model = onnx_file(f"g (float[n, m] x) => (float[?, ?] y) {{ {body} }}")
+    assert bring(model).tensors.batchable == batchable
 
 
 def test_a_manifest_can_forbid_batching(bring):

@@ -19,7 +19,7 @@ from sfumato_models.custom.description import (
 from sfumato_models.custom.independence import rows_are_independent
 from sfumato_models.custom.network import Network
 from sfumato_models.custom.pixels import as_feeds, evident_preprocessing
-from sfumato_models.custom.probes import probe
+from sfumato_models.custom.probes import has_free_axes, probe
 from sfumato_models.errors import InputError, InvalidModelError
 from sfumato_models.files import ModelFiles, StoredFile, files_in
 from sfumato_models.images.backbone import card_pixels
@@ -56,8 +56,7 @@ def adopt(folder: Path, manifest: Mapping[str, Any]) -> ModelFiles:
 
 def _try_out(network: Network) -> int | None:
     """A size for free axes with which the model runs, or None if only its owner can know one."""
-    has_free_axes = any(-1 in spec.shape[1:] for spec in network.inputs)
-    for free_size in _FREE_SIZES if has_free_axes else _FREE_SIZES[:1]:
+    for free_size in _FREE_SIZES if has_free_axes(network.inputs) else _FREE_SIZES[:1]:
         try:
             network.run(probe(network.inputs, 1, free_size))
         except InputError as error:

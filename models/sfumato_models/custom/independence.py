@@ -4,8 +4,8 @@ A trial alone cannot tell: made-up rows may never reach the threshold at which a
 matters. So the graph's structure has to show that no row's data reaches another row:
 
 1. every operator that touches the data is one that is known here, and
-2. every tensor that holds data has one entry a row, at two batch sizes, which rules out
-   reducing, joining, splitting and transposing the batch axis, and
+2. every tensor that holds data has one entry a row, at two batch sizes and two sizes of any other
+   free axis, which rules out reducing, joining, splitting and transposing the batch axis, and
 3. no operator that keeps its shape, such as Softmax or MatMul, works along that axis.
 
 A trial then shows that the number of rows and their order do not matter either.
@@ -21,9 +21,9 @@ from typing import Any
 import numpy as np
 import onnx
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
+from onnx import helper
 
-from sfumato_models.custom.probes import probe
+from sfumato_models.custom.probes import has_free_axes, probe
 from sfumato_models.files import StoredFile
 from sfumato_models.runtime.onnx import OnnxGraph, load_graph
 from sfumato_models.runtime.tensors import Tensors, TensorSpec
@@ -56,8 +56,6 @@ _DEFAULT_AXIS = {
     **dict.fromkeys(["Gather", "GatherElements"], 0),
 }
 _KNOWN = {*_RESHAPING, *_ELEMENTWISE.split(), *_CLEARED_BY_SHAPES.split(), *_DEFAULT_AXIS}
-# A negative pad shifts rows, and a negative step reverses them.
-_NEVER_NEGATIVE_OPERAND = {"Pad": 1, "Slice": 4}
 
 
 def rows_are_independent(
@@ -68,20 +66,27 @@ def rows_are_independent(
         return False
     outputs = [value.name for value in outline.graph.output]
     nodes, data = _trace(outline.graph, [spec.name for spec in inputs]) or ([], set())
-    if not data.issuperset(outputs):
+    operands = {name for node in nodes for name in _never_negative_operand(node)}
+    if not data.issuperset(outputs) or not data.isdisjoint(operands):
         return False
-    try:
-        graph = _with_shapes(file, data)
-        feeds = probe(inputs, _FEW, free_size)
-        batched = graph.run(feeds)
-        few = _shapes(batched, data)
-        many = _shapes(graph.run(probe(inputs, _MANY, free_size)), data)
+
+    def holds_at(graph: OnnxGraph, size: int) -> bool:
+        feeds = probe(inputs, _FEW, size)
+        runs = [graph.run(feeds), graph.run(probe(inputs, _MANY, size))]
+        few, many = (_shapes(run, data) for run in runs)
         return (
             all(_grows_by_rows(few[name], many[name]) for name in data)
             and all(few[name][0] == _FEW for name in outputs)
             and all(_stays_within_rows(node, few) for node in nodes)
-            and _alone_gives(graph, feeds, {name: batched[name] for name in outputs})
+            and all((run[f"{name} value"] >= 0).all() for run in runs for name in operands)
+            and _alone_gives(graph, feeds, {name: runs[0][name] for name in outputs})
         )
+
+    # At one size, reshaping to (-1, size) keeps the rows apart by coincidence.
+    sizes = (free_size, 2 * free_size) if has_free_axes(inputs) else (free_size,)
+    try:
+        graph = _instrumented(file, shapes_of=data, values_of=operands)
+        return all(holds_at(graph, size) for size in sizes)
     except Exception:  # a graph that cannot be measured is served one call at a time
         return False
 
@@ -90,10 +95,8 @@ def _trace(
     graph: onnx.GraphProto, inputs: Iterable[str]
 ) -> tuple[list[onnx.NodeProto], set[str]] | None:
     """The nodes that touch the callers' data and the tensors that hold it, if all are known."""
-    constants = {tensor.name: tensor for tensor in graph.initializer} | {
-        node.output[0]: node.attribute[0].t for node in graph.node if node.op_type == "Constant"
-    }
-    nodes, data, made = [], set(inputs), {"", *inputs, *constants}
+    nodes, data = [], set(inputs)
+    made = {"", *data, *(tensor.name for tensor in graph.initializer)}
     for node in graph.node:
         has_subgraph = any(attribute.HasField("g") for attribute in node.attribute)
         if has_subgraph or not made.issuperset(node.input):  # both hide where data flows
@@ -101,30 +104,35 @@ def _trace(
         made.update(node.output)
         if node.op_type == "Shape" or data.isdisjoint(node.input):
             continue
-        if node.op_type not in _KNOWN or _may_move_rows(node, constants):
+        if node.op_type not in _KNOWN or _may_move_rows(node):
             return None
         nodes.append(node)
         data.update(filter(None, node.output))
     return nodes, data
 
 
-def _may_move_rows(node: onnx.NodeProto, constants: Mapping[str, onnx.TensorProto]) -> bool:
-    position = _NEVER_NEGATIVE_OPERAND.get(node.op_type, len(node.input))
-    if position >= len(node.input) or not node.input[position]:
-        pads = (attribute.ints for attribute in node.attribute if attribute.name == "pads")
-        return min(next(pads, ()), default=0) < 0
-    operand = constants.get(node.input[position])
-    return not (operand and operand.data_type) or bool((numpy_helper.to_array(operand) < 0).any())
+def _may_move_rows(node: onnx.NodeProto) -> bool:
+    attributes = {attribute.name: attribute.ints for attribute in node.attribute}
+    if node.op_type == "Squeeze":  # without axes, what it drops depends on the caller's shape
+        return "axes" not in attributes and not any(node.input[1:])
+    return min(attributes.get("pads", ()), default=0) < 0
 
 
-def _with_shapes(file: StoredFile, names: Iterable[str]) -> OnnxGraph:
-    """The graph, giving out its tensors' real shapes too. Shape inference knows too little."""
-    extra = onnx.ModelProto()
-    for name in names:
-        extra.graph.node.append(helper.make_node("Shape", [name], [f"{name} shape"]))
-        extra.graph.output.append(
-            helper.make_tensor_value_info(f"{name} shape", onnx.TensorProto.INT64, None)
-        )
+def _never_negative_operand(node: onnx.NodeProto) -> list[str]:
+    """A negative pad shifts rows, and a negative step reverses them."""
+    position = {"Pad": 1, "Slice": 4}.get(node.op_type, len(node.input))
+    return [name for name in node.input[position : position + 1] if name]
+
+
+def _instrumented(
+    file: StoredFile, shapes_of: Iterable[str], values_of: Iterable[str]
+) -> OnnxGraph:
+    """The graph, giving out real shapes and operands too. Shape inference knows too little."""
+    int64 = onnx.TensorProto.INT64
+    nodes = [helper.make_node("Shape", [name], [f"{name} shape"]) for name in shapes_of]
+    nodes += [helper.make_node("Cast", [name], [f"{name} value"], to=int64) for name in values_of]
+    outputs = [helper.make_tensor_value_info(node.output[0], int64, None) for node in nodes]
+    extra = onnx.ModelProto(graph=onnx.GraphProto(node=nodes, output=outputs))
     with TemporaryDirectory(dir=file.path.parent) as folder:
         path = shutil.copyfile(file.path, Path(folder, "shapes.onnx"))
         with path.open("ab") as stream:  # protobuf merges messages that follow each other

@@ -11,6 +11,11 @@ from sfumato_models.runtime.tensors import Tensors, TensorSpec
 _WORDS = np.array(["one", "two", "three"], dtype=object)
 
 
+def has_free_axes(specs: Sequence[TensorSpec]) -> bool:
+    """Besides the first."""
+    return any(-1 in spec.shape[1:] for spec in specs)
+
+
 def probe(specs: Sequence[TensorSpec], rows: int, free_size: int) -> Tensors:
     """A free first axis gets `rows`, and any other free axis `free_size`."""
     random = np.random.default_rng(0)
