@@ -77,6 +77,14 @@ def test_a_default_skl2onnx_export_answers_as_scikit_learn_does(bring, estimator
     assert model.tensors.batchable
 
 
+def test_a_linear_classifier_exported_from_float64_rows_answers(bring):
+    rows, species = iris()
+    rows = rows.astype("float64")
+    estimator = LogisticRegression(max_iter=500).fit(rows, species)
+    outputs = bring(exported(estimator, rows[:1])).tensors.run({"X": rows})
+    assert outputs["output_probability"] == pytest.approx(estimator.predict_proba(rows), abs=1e-6)
+
+
 def test_a_text_pipeline_needs_no_english_locale(bring):
     texts = np.array(["Good day", "bad night"], dtype=object)
     pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, ["up", "down"])

@@ -51,7 +51,8 @@ def _unzip_maps(graph: onnx.GraphProto) -> list[str]:
                 *(text.decode(errors="replace") for text in attribute.strings),
             ]
         ]
-        node.CopyFrom(helper.make_node("Identity", node.input, node.output))
+        # An export from a float64 sample hands ZipMap doubles, though it promises floats.
+        node.CopyFrom(helper.make_node("Cast", node.input, node.output, to=TensorProto.FLOAT))
         output.type.CopyFrom(helper.make_tensor_type_proto(TensorProto.FLOAT, [None, len(labels)]))
         graph.ClearField("value_info")
     return labels
