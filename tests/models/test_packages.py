@@ -11,6 +11,7 @@ from onnx import helper, numpy_helper
 
 from sfumato_models.errors import InputError, InvalidModelError, LimitError
 from sfumato_models.inputs.file import InputFile, ReadingRules
+from sfumato_models.packages.manifest import Manifest
 from sfumato_models.packages.reading import read_package
 from sfumato_models.packages.writing import write_package
 from sfumato_models.tasks import load_model
@@ -23,6 +24,7 @@ from tests.brought_models import (
     onnx_file,
     package,
 )
+from tests.every_task import train
 from tests.samples import zip_of
 
 RULES = ReadingRules(max_unpacked_bytes=1 << 20)
@@ -51,6 +53,13 @@ def changed(download, members=None, **fields):
 def test_a_download_is_read_back_as_the_same_version(read, download):
     again = read(download)
     assert b"".join(write_package(again.manifest, again.files)) == download
+
+
+def test_a_download_may_record_options_that_this_release_lacks(read, tmp_path):
+    files = train("supplier-ranking", tmp_path).files
+    hashes = {name: file.sha256 for name, file in files.items()}
+    manifest = Manifest(task="supplier-ranking", options={"retired": 3}, files=hashes)
+    assert read(b"".join(write_package(manifest, files))).manifest == manifest
 
 
 def test_a_package_may_come_as_people_zip_it(read):

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from pydantic import ConfigDict
+
 from sfumato_models.custom.adoption import adopt
 from sfumato_models.custom.description import ARRAYS_NAME, GRAPH_NAME
 from sfumato_models.errors import InvalidModelError, LimitError
@@ -16,7 +18,7 @@ from sfumato_models.packages.formats import refuse_pickle, refuse_tensorflow
 from sfumato_models.packages.manifest import FORMAT, MANIFEST_NAME, Manifest, json_object, validated
 from sfumato_models.packages.vetting import vet
 from sfumato_models.task import TaskOptions
-from sfumato_models.tasks import TRAINABLE, find_task, load_model
+from sfumato_models.tasks import load_model
 
 MAX_MANIFEST_BYTES = 32 << 20
 
@@ -29,7 +31,11 @@ class Package:
     files: ModelFiles
 
 
-class _UntrainedOptions(TaskOptions):
+class _StoredOptions(TaskOptions):
+    """Options only record how a version was made, and another release may have had other ones."""
+
+    model_config = ConfigDict(extra="allow")
+
     precision: str | None = None
 
 
@@ -81,9 +87,7 @@ def _open_manifest(files: Sequence[InputFile]) -> tuple[dict[str, Any], Members]
 
 
 def _exported(manifest: Manifest, members: Members, folder: Path) -> Package:
-    is_trained = manifest.task in TRAINABLE
-    options = find_task(manifest.task).options if is_trained else _UntrainedOptions
-    validated(options, manifest.options, f"options in {MANIFEST_NAME}")
+    validated(_StoredOptions, manifest.options, f"options in {MANIFEST_NAME}")
     files = {}
     for number, (name, sha256) in enumerate(manifest.files.items()):
         files[name] = _extract(_member(members, name), name, folder / str(number))
