@@ -1,3 +1,4 @@
+import hashlib
 import io
 import json
 import pickle
@@ -50,9 +51,33 @@ def changed(download, members=None, **fields):
     return zip_of(old | (members or {}) | {"manifest.json": json.dumps(manifest | fields)})
 
 
-def test_a_download_is_read_back_as_the_same_version(read, download):
+@pytest.mark.parametrize(
+    "upload",
+    [
+        COLOUR_PACKAGE,
+        DOUBLER,
+        package(
+            {"layers": [{"weights": "W", "bias": None, "activation": "relu"}]},
+            npz_file(W=np.eye(2)),
+            "model.npz",
+        ),
+    ],
+    ids=["images", "tensors", "arrays"],
+)
+def test_a_download_is_read_back_as_the_same_version(read, upload):
+    first = read(upload)
+    download = b"".join(write_package(first.manifest, first.files))
     again = read(download)
     assert b"".join(write_package(again.manifest, again.files)) == download
+
+
+def test_a_graph_swapped_into_a_download_must_earn_its_batching(read):
+    original = read(DOUBLER)
+    mixer = onnx_file("g (float[n, 2] x) => (float[n, 2] y) { y = Softmax<axis = 0>(x) }")
+    hashes = original.manifest.files | {"model.onnx": hashlib.sha256(mixer).hexdigest()}
+    download = b"".join(write_package(original.manifest, original.files))
+    swapped = read(changed(download, {"model.onnx": mixer}, files=hashes))
+    assert not load_model("custom", swapped.files, "cpu").tensors.batchable
 
 
 def test_a_download_may_record_options_that_this_release_lacks(read, tmp_path):

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from sfumato_models.custom import exports
 from sfumato_models.custom.description import (
+    ARRAYS_NAME,
     DESCRIPTION_NAME,
     GRAPH_NAME,
     Description,
     ImageInput,
     Scores,
+    read_description,
 )
 from sfumato_models.custom.independence import rows_are_independent
 from sfumato_models.custom.network import Network
@@ -52,6 +54,15 @@ def adopt(folder: Path, manifest: Mapping[str, Any]) -> ModelFiles:
         description = description.model_copy(update={"batchable": batchable})
     (folder / DESCRIPTION_NAME).write_text(description.model_dump_json(), encoding="utf-8")
     return files | {DESCRIPTION_NAME: StoredFile.at(folder / DESCRIPTION_NAME)}
+
+
+def adopt_again(files: ModelFiles, folder: Path) -> ModelFiles:
+    """Move a downloaded version into a new folder. Its graph may have been swapped since."""
+    description = read_description(files)
+    folder.mkdir()
+    for name in files.keys() & {GRAPH_NAME, ARRAYS_NAME}:
+        files[name].path.rename(folder / name)
+    return adopt(folder, description.model_dump())
 
 
 def _try_out(network: Network) -> int | None:

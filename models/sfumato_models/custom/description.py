@@ -8,7 +8,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
+from sfumato_models.errors import InvalidModelError
+from sfumato_models.files import ModelFiles
 from sfumato_models.inputs.images import Preprocessing
+from sfumato_models.packages.manifest import json_object, validated
 from sfumato_models.runtime.numpy import Layer
 
 DESCRIPTION_NAME = "model.json"
@@ -53,3 +56,10 @@ class Description(BaseModel):
     scores: Scores | None = None
     batchable: bool = Field(True, description="Whether calls may share a batch.")
     precision: str = "float32"
+
+
+def read_description(files: ModelFiles) -> Description:
+    if DESCRIPTION_NAME not in files:
+        raise InvalidModelError(f"A custom model needs {DESCRIPTION_NAME}.")
+    fields = json_object(files[DESCRIPTION_NAME].path.read_bytes(), DESCRIPTION_NAME)
+    return validated(Description, fields, DESCRIPTION_NAME)

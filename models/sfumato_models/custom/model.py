@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sfumato_models.custom.description import DESCRIPTION_NAME, Description, ImageInput
+from sfumato_models.custom.description import Description, ImageInput, read_description
 from sfumato_models.custom.network import Network
 from sfumato_models.custom.pixels import as_feeds
 from sfumato_models.errors import InputError, InvalidModelError
@@ -13,7 +13,6 @@ from sfumato_models.images.backbone import card_pixels
 from sfumato_models.images.batches import run_on_images
 from sfumato_models.inputs.file import InputFile
 from sfumato_models.inputs.images import Pixels
-from sfumato_models.packages.manifest import json_object, validated
 from sfumato_models.runtime.numpy import sigmoid, softmax
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.runtime.tensors import Floats
@@ -66,10 +65,7 @@ class CustomImageClassifier(CustomModel):
 
 
 def load(files: ModelFiles, device: Device) -> CustomModel:
-    if DESCRIPTION_NAME not in files:
-        raise InvalidModelError(f"A custom model needs {DESCRIPTION_NAME}.")
-    fields = json_object(files[DESCRIPTION_NAME].path.read_bytes(), DESCRIPTION_NAME)
-    description = validated(Description, fields, DESCRIPTION_NAME)
+    description = read_description(files)
     network = Network(files, description, device)
     if description.preprocessing is None:
         return CustomModel(network, description)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ConfigDict
 
-from sfumato_models.custom.adoption import adopt
+from sfumato_models.custom.adoption import adopt, adopt_again
 from sfumato_models.custom.description import ARRAYS_NAME, GRAPH_NAME
 from sfumato_models.errors import InvalidModelError, LimitError
 from sfumato_models.files import ModelFiles, StoredFile
@@ -96,14 +96,19 @@ def _exported(manifest: Manifest, members: Members, folder: Path) -> Package:
                 f"{name} does not have the hash that {MANIFEST_NAME} gives it, so it is damaged or "
                 "was edited."
             )
+    if manifest.task == "custom":
+        return _packaged(manifest, adopt_again(files, folder / "adopted"))
     return Package(manifest, files)
 
 
 def _hand_written(model: InputFile, name: str, fields: Mapping[str, Any], folder: Path) -> Package:
     _extract(model, name, folder / name)
-    files = adopt(folder, fields)
+    return _packaged(Manifest(task="custom", files={}), adopt(folder, fields))
+
+
+def _packaged(manifest: Manifest, files: ModelFiles) -> Package:
     hashes = {name: file.sha256 for name, file in files.items()}
-    return Package(Manifest(task="custom", files=hashes), files)
+    return Package(manifest.model_copy(update={"files": hashes}), files)
 
 
 def _only_model(files: Sequence[InputFile]) -> InputFile:
