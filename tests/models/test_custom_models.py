@@ -141,6 +141,20 @@ def test_independent_scores_are_left_as_they_are(bring):
     assert classifier.classify([ORANGE])[0] == pytest.approx(1 / (1 + np.exp(-ORANGE_VALUES)))
 
 
+def test_quantised_probabilities_get_no_second_softmax(bring):
+    model = onnx_file(
+        """g (float[n, 3, 8, 8] x) => (float[n, 3] y) {
+            means = ReduceMean<axes = [2, 3], keepdims = 0>(x)
+            shares = Softmax(means)
+            step = Constant<value = float {0.125}>()
+            steps = QuantizeLinear(shares, step)
+            y = DequantizeLinear(steps, step)
+        }"""
+    )
+    scores = bring(colour_package(model)).classify([ORANGE])[0]
+    assert scores == pytest.approx(softmax(ORANGE_VALUES), abs=0.0625)
+
+
 def test_one_score_serves_two_labels_of_a_grey_numpy_network(bring):
     manifest = {
         "labels": [0, 1],

@@ -94,11 +94,11 @@ def _as_image_classifier(
     trials = _try_images(network, image, spec)
     output = _scores_output(description, trials)
     if outline is None:
-        ends_in_sigmoid = description.layers[-1].activation == "sigmoid"
+        last_step: str = description.layers[-1].activation
     else:
         last = exports.producer(outline.graph, output)
-        ends_in_sigmoid = last is not None and last.op_type == "Sigmoid"
-    scores = description.scores or _kind_of_scores(trials[output], ends_in_sigmoid)
+        last_step = last.op_type if last else ""
+    scores = description.scores or _kind_of_scores(trials[output], last_step)
     return description.model_copy(
         update={"preprocessing": image, "output": output, "scores": scores}
     )
@@ -137,6 +137,8 @@ def _scores_output(description: Description, trials: Tensors) -> str:
     )
 
 
-def _kind_of_scores(scores: NDArray[Any], ends_in_sigmoid: bool) -> Scores:
+def _kind_of_scores(scores: NDArray[Any], last_step: str) -> Scores:
+    """Quantised probabilities do not add up, and nor do those of independent labels."""
     add_up = (scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=0.01)
-    return "probabilities" if add_up or ends_in_sigmoid else "logits"
+    squashed = last_step.lower().removeprefix("qlinear") in ("sigmoid", "softmax")
+    return "probabilities" if add_up or squashed else "logits"

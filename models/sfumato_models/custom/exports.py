@@ -12,7 +12,8 @@ from sfumato_models.errors import InvalidModelError
 from sfumato_models.runtime.tensors import DATATYPES
 
 _SERVABLE = {helper.np_dtype_to_tensor_dtype(dtype) for dtype in DATATYPES.values()}
-_KEEP_VALUES = {"Cast", "Flatten", "Identity", "Reshape", "Squeeze"}
+_KEEP_VALUES = {"Cast", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"}
+_KEEP_VALUES |= {"QuantizeLinear", "DequantizeLinear"}
 _PRECISIONS: dict[int, str] = {
     TensorProto.DOUBLE: "float64",
     TensorProto.FLOAT16: "float16",
