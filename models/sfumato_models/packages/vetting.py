@@ -55,7 +55,8 @@ def _vet_graph(model: onnx.ModelProto, name: str) -> None:
             raise InvalidModelError(
                 f"{name} keeps the tensor {part.name!r} as external data, which is refused because "
                 "it could point at any file on the server. Save the model as one file: "
-                '`onnx.save(onnx.load("model.onnx"), "whole.onnx")`.'
+                '`onnx.save(onnx.load("model.onnx"), "whole.onnx")`, or give torch.onnx.export '
+                "`external_data=False`."
             )
         if isinstance(part, onnx.NodeProto) and _is_custom(part, functions):
             raise InvalidModelError(
