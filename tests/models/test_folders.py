@@ -80,6 +80,11 @@ LAYOUTS = {
         **{f"cat/{sub}{n}": ("cat", None) for sub in ("", "old/", "new/") for n in range(3)},
         "dog/1": ("dog", None),
     },
+    "unlabelled photos one folder down": {
+        "train/cat/1": ("cat", "training"),
+        "val/images/1": None,
+        "test/test/1": None,
+    },
     "splits without labels": {"pets/train/1": None, "pets/test/1": None},
 }
 

@@ -175,12 +175,17 @@ def _read_as(paths: dict[_Folder, _Folder], counts: Counter[_Folder]) -> dict[_F
 def _read_layout(counts: Counter[_Folder]) -> dict[_Folder, _Place]:
     places = {folder: place for folder in counts if (place := _below_split(folder))}
     rest = [folder for folder in counts if folder and folder not in places]
-    if known := _labels(places):
+    if trained := {label_key(label) for label, part in places.values() if part == "training"}:
         rest = [
             folder
             for folder in rest
-            if label_key(folder[-1]) in known or not _TO_PREDICT.fullmatch(folder[-1])
+            if _part(folder[-1]) or not _is_to_predict(folder[-1], trained)
         ]
+        places = {
+            folder: (label, part)
+            for folder, (label, part) in places.items()
+            if not _is_to_predict(label, trained)
+        }
     split_names = _split_names(rest, places)
     bare_splits = {folder for folder in rest if label_key(folder[-1]) in split_names}
     if not places and _is_label_then_split(bare_splits):
@@ -191,6 +196,12 @@ def _read_layout(counts: Counter[_Folder]) -> dict[_Folder, _Place]:
         outermost = next(above for above in _lineage(folder) if above in unsplit)
         places[folder] = (outermost[-1], None)
     return places
+
+
+def _is_to_predict(name: str, trained: set[str]) -> bool:
+    """Files without labels come in folders such as `prediction`, `test/test` or `val/images`."""
+    says_nothing = _TO_PREDICT.fullmatch(name) or _CONTAINER.fullmatch(name) or _part(name)
+    return bool(says_nothing) and label_key(name) not in trained
 
 
 def _below_split(folder: _Folder) -> _Place | None:
