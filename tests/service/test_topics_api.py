@@ -70,7 +70,7 @@ def test_an_encoder_groups_by_meaning(http):
 @pytest.mark.parametrize(
     ("form", "status", "reason"),
     [
-        ({}, 422, "at least 2 documents"),
+        ({}, 422, "form with files, texts"),
         ({"texts": ["soup", " "]}, 422, "at least 2 documents"),
         ({"texts": ["soup", "cars"], "num_topics": 3}, 422, "number of texts, 2, not 3"),
         ({"texts": ["soup", "cars"], "num_topics": 0}, 422, "num_topics"),
