@@ -6,10 +6,8 @@ import random
 import tempfile
 import time
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
 from PIL import Image, ImageEnhance, ImageOps
 
 from benchmarks.server import checked, running_server, wait_for
@@ -40,25 +38,12 @@ def upload(server, dataset, members):
 
 def trained(server, dataset, backbone):
     """The report, the seconds from submission to the job's end, and the job's peak memory in MB."""
-    peak = 0
-
-    def ended():
-        nonlocal peak
-        with suppress(psutil.NoSuchProcess):
-            children = psutil.Process(server.process.pid).children(recursive=True)
-            peak = max(peak, sum(child.memory_info().rss for child in children))
-        time.sleep(0.2)
-        job = server.job(job_id)
-        return job if job["finished_at"] else None
-
     start = time.perf_counter()
-    job_id = server.submit(TASK, dataset, dataset, {"backbone": backbone})
-    job = wait_for(ended, timeout_s=7200)
+    with server.watching_memory(jobs=True) as memory:
+        job = server.train(TASK, dataset, dataset, {"backbone": backbone}, deploy=False)
     seconds = time.perf_counter() - start
-    if job["status"] != "succeeded":
-        raise RuntimeError(job["error"])
     version = checked(server.http.get(f"/v1/models/{dataset}/versions/{job['version']}"))
-    return version["report"], seconds, peak >> 20
+    return version["report"], seconds, memory.peak_mb
 
 
 def accuracy_of(report):
