@@ -117,6 +117,13 @@ def test_deep_grey_is_scaled_and_not_clipped(mode, grey, kind):
     assert (read(saved(Image.new(mode, (30, 30), grey), kind)) == 100).all()
 
 
+def test_white_in_a_12_bit_tiff_stays_white():
+    sixteen, twelve = (struct.pack("<HHII", ExifTags.Base.BitsPerSample, 3, 1, n) for n in (16, 12))
+    data = saved(Image.new("I;16", (30, 30), 65535), "TIFF")
+    assert sixteen in data
+    assert (read(data.replace(sixteen, twelve)) == 255).all()
+
+
 @pytest.mark.parametrize("kind", ["JPEG", "TIFF"])
 @pytest.mark.parametrize("profile", [None, b"not a profile"])
 def test_cmyk_keeps_its_colours(encoded, kind, profile):
@@ -161,6 +168,19 @@ def test_a_thin_image_is_cropped_before_it_is_enlarged(mode, size):
 def test_too_many_pixels_are_refused_from_the_header(side):
     with pytest.raises(LimitError, match=r"upload\.txt .* 128 megapixels"):
         read(png_header(side, side))
+
+
+@pytest.mark.parametrize(
+    ("header", "words"),
+    [
+        (png_header(1, 100_000_000), "1,000,000 pixels"),
+        (b"P6 9000 9000 65535\n", "4.2 megapixels"),
+        (b"P1 9000 9000\n", "4.2 megapixels"),
+    ],
+)
+def test_what_would_take_minutes_or_gigabytes_is_refused_from_the_header(header, words):
+    with pytest.raises(LimitError, match=words):
+        read(header)
 
 
 def test_the_pixel_limit_is_a_rule():

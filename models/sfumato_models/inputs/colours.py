@@ -5,7 +5,7 @@ import math
 from contextlib import suppress
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 _BAND_PIXELS = 2_000_000
 _DEEP_MODES = ("I", "F")
@@ -46,7 +46,8 @@ def shrunk_opaque_rgb(image: Image.Image, factor: int) -> Image.Image:
 def _white_level(image: Image.Image) -> float | None:
     """For grey of more than 8 bits, which Pillow's own conversion would clip to white."""
     if image.mode.startswith("I;16"):
-        return 65535
+        bits = getattr(image, "tag_v2", {}).get(ExifTags.Base.BitsPerSample)
+        return 4095 if bits == (12,) else 65535
     if image.mode not in _DEEP_MODES:
         return None
     brightest: float = image.getextrema()[1]  # type: ignore[assignment]

@@ -49,6 +49,8 @@ _SIDEWAYS = (5, 6, 7, 8)
 _REDUCING_GAP = 3
 _BLOCK_BYTES = 1 << 20  # a decoder waits for the interpreter's lock after each block
 _HUGE_PIXELS = 32_000_000
+_MAX_SIDE = 1_000_000  # a row costs time and memory however short it is
+_MAX_SLOW_PIXELS = 4_200_000
 _one_huge_image_at_a_time = threading.Lock()
 
 register_heif_opener(depth_images=False, aux_images=False)
@@ -89,14 +91,27 @@ def read_image(file: InputFile, preprocessing: Preprocessing) -> Pixels:
         # A TIFF is read in jumps, and each jump back would unpack a zip's member again.
         source = io.BytesIO(head + stream.read()) if "TIFF" in formats else stream
         with _naming_faults(file), Image.open(source, formats=formats) as image:
-            if image.width * image.height > file.rules.max_pixels:
-                raise Image.DecompressionBombError
+            _check_size(image, file)
             return np.asarray(_prepared(image, preprocessing))
 
 
 def _formats(head: bytes) -> tuple[str, ...]:
     matches = (names for names, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL))
     return next(matches, ())
+
+
+def _check_size(image: ImageFile.ImageFile, file: InputFile) -> None:
+    pixels = image.width * image.height
+    if pixels > file.rules.max_pixels:
+        raise Image.DecompressionBombError
+    if max(image.size) > _MAX_SIDE:
+        raise LimitError(f"{file.name} has a side past the limit of {_MAX_SIDE:,} pixels.")
+    # These decoders are written in Python, and take up to two seconds a megapixel.
+    if pixels > _MAX_SLOW_PIXELS and any(tile.codec_name in Image.DECODERS for tile in image.tile):
+        raise LimitError(
+            f"{file.name} is a kind of {image.format} that is read only up to "
+            f"{_MAX_SLOW_PIXELS / 1e6:g} megapixels. Save it again as JPEG or PNG."
+        )
 
 
 def _prepared(image: ImageFile.ImageFile, preprocessing: Preprocessing) -> Image.Image:
@@ -149,6 +164,8 @@ def _resized(
 def _naming_faults(file: InputFile) -> Iterator[None]:
     try:
         yield
+    except LimitError:
+        raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise LimitError(
             f"{file.name} is larger than the limit of {file.rules.max_pixels / 1e6:g} megapixels."
