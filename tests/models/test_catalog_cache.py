@@ -43,6 +43,9 @@ class _Mirror(BaseHTTPRequestHandler):
         self.send_response(200)
         self.send_header("ETag", '"weights"')
         self.send_header("X-Repo-Commit", REVISION)
+        # As most mirrors do, it passes on the hub's offer of Xet, which it cannot serve.
+        self.send_header("X-Xet-Hash", "b" * 64)
+        self.send_header("X-Xet-Refresh-Route", f"http://127.0.0.1:{self.server.server_port}/xet")
         self.send_header("Content-Length", len(self.server.content))
         self.end_headers()
 

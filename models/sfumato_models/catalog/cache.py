@@ -1,5 +1,6 @@
 """Fetches a pretrained model's weights once, and keeps what is built from them."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from sfumato_models.errors import ModelUnavailableError
 from sfumato_models.files import ModelFiles, StoredFile, files_in
 
 _INDEX = "index.json"
+
+# The hub client would fetch large files by Xet, from hosts that no mirror stands in for.
+os.environ["HF_HUB_DISABLE_XET"] = os.environ.get("HF_HUB_DISABLE_XET") or "1"
 
 
 def pretrained_files(model: Pretrained, version: int, cache_dir: Path) -> ModelFiles:
