@@ -5,7 +5,7 @@ from itertools import chain, product
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.vectors import Vector
@@ -16,6 +16,8 @@ MAX_PRODUCTS = 1_000_000_000_000
 MAX_MATCHES = 5_000_000
 
 _TILE = 1024
+_SPARE_CONTENDERS = 6
+_COST_OF_RESCORING = 100  # of one pair, against one pair inside a tile
 
 Id = str | int
 Matrix = NDArray[np.float64]
@@ -38,7 +40,7 @@ def most_similar(
     top_k = min(top_k, len(others) - (candidates is None))
     _check(queries, others, top_k)
     rows = _unit_rows(queries)
-    best = _search(rows, rows if candidates is None else _unit_rows(candidates), top_k)
+    best = _nearest(rows, rows if candidates is None else _unit_rows(candidates), top_k)
     for indices, scores in zip(best.indices, best.scores.clip(-1, 1), strict=True):
         order = np.lexsort((indices, -scores))
         ids = [others[index].id for index in indices[order].tolist()]
@@ -100,19 +102,40 @@ class _Shortlist(NamedTuple):
         self.indices[rows], self.scores[rows] = joined.top(self.scores.shape[1])
 
 
-def _search(queries: Matrix, candidates: Matrix, top_k: int) -> _Shortlist:
-    """Only a few tiles of the score matrix exist at a time. One set needs only half of them."""
+def _nearest(queries: Matrix, candidates: Matrix, top_k: int) -> _Shortlist:
+    """Single precision, which is twice as fast, names the contenders where that pays."""
+    own = np.arange(len(queries)) if candidates is queries else np.full(len(queries), -1)
+    contenders = top_k + _SPARE_CONTENDERS
+    if not top_k or len(queries) < _TILE or contenders * _COST_OF_RESCORING > len(candidates):
+        return _search(queries, candidates, own, top_k, np.float64)
+    rough = _search(queries, candidates, own, contenders, np.float32)
+    exact = [candidates[some] @ query for query, some in zip(queries, rough.indices, strict=True)]
+    best = _Shortlist(rough.indices, np.array(exact)).top(top_k)
+    # Among near ties, rounding may have kept a better candidate off the list.
+    worst_rounding = (queries.shape[1] + 2) * np.finfo(np.float32).epsneg
+    unsure = best.scores.min(axis=1) <= rough.scores.min(axis=1) + worst_rounding
+    again = _search(queries[unsure], candidates, own[unsure], top_k, np.float64)
+    best.indices[unsure], best.scores[unsure] = again
+    return best
+
+
+def _search(
+    queries: Matrix, candidates: Matrix, own: NDArray[np.intp], top_k: int, dtype: DTypeLike
+) -> _Shortlist:
+    """Only a few tiles of the score matrix exist at a time. One set needs only half of them.
+
+    `own` is each query's place among the candidates, or -1.
+    """
     is_one_set = candidates is queries
 
     def compare(tile: tuple[slice, slice]) -> list[tuple[slice, _Shortlist]]:
         rows, columns = tile
-        scores = queries[rows] @ candidates[columns].T
-        if is_one_set and rows == columns:
-            np.fill_diagonal(scores, -np.inf)
-        found = [(rows, _Shortlist.of(scores, columns.start).top(top_k))]
-        if is_one_set and rows != columns:
-            found.append((columns, _Shortlist.of(scores.T, rows.start).top(top_k)))
-        return found
+        scores = np.asarray(queries[rows], dtype) @ np.asarray(candidates[columns], dtype).T
+        found = _Shortlist.of(scores, columns.start)
+        scores[found.indices == own[rows, None]] = -np.inf
+        if not is_one_set or rows == columns:
+            return [(rows, found.top(top_k))]
+        return [(rows, found.top(top_k)), (columns, _Shortlist.of(scores.T, rows.start).top(top_k))]
 
     shape = len(queries), top_k
     best = _Shortlist(np.zeros(shape, np.intp), np.full(shape, -np.inf))

@@ -35,6 +35,20 @@ def test_two_sets_agree_with_scikit_learn_when_more_is_asked_than_a_tile_holds()
     assert_best_of(matches, cosine_similarity(queries, candidates), 1500)
 
 
+def test_neighbours_too_close_for_single_precision_are_still_told_apart():
+    rows = random_rows(2100)
+    rows[1000:1040] = rows[1000] + 1e-4 * random_rows(40, seed=1)
+    cosines = cosine_similarity(rows)
+    np.fill_diagonal(cosines, -2)
+    assert_best_of(most_similar(items(rows), None, 3), cosines, 3)
+
+
+def test_many_queries_against_other_candidates_agree_with_scikit_learn():
+    queries, candidates = random_rows(1100), random_rows(1200, seed=1)
+    matches = most_similar(items(queries), items(candidates), 2)
+    assert_best_of(matches, cosine_similarity(queries, candidates), 2)
+
+
 def test_a_vector_is_never_its_own_neighbour_but_its_twin_is():
     assert list(most_similar(items([[2, 0], [2, 0]]), None, 9)) == [[(1, 1.0)], [(0, 1.0)]]
 
