@@ -58,6 +58,15 @@ def test_a_text_past_the_limit_is_refused_not_cut(encoder):
         encoder.encode(["fine", "a" * (MAX_CHARACTERS + 1)])
 
 
+def test_no_word_is_split_where_a_long_text_is_cut_for_the_tokenizer(encoder):
+    np.testing.assert_array_equal(*encoder.encode([" " * 1990 + SOUP, SOUP]))
+
+
+def test_ligatures_that_would_take_gigabytes_to_spell_out_are_refused(encoder):
+    with pytest.raises(LimitError, match="2,000,000 characters"):
+        encoder.encode(["\ufdfa" * 120_000])
+
+
 def test_the_names_of_special_tokens_are_plain_text(encoder):
     np.testing.assert_array_equal(*encoder.encode(["a [SEP] b", "a [ sep ] b"]))
 

@@ -65,6 +65,19 @@ def test_the_work_of_a_cancelled_call_is_dropped():
     assert batches == [[0], [3]]
 
 
+def test_huge_work_holds_up_no_long_work():
+    may_go = threading.Event()
+
+    async def main(scheduler):
+        huge = asyncio.create_task(scheduler.run_huge(may_go.wait, 30))
+        await asyncio.sleep(0)
+        await scheduler.run_long(may_go.set)
+        return await huge
+
+    with closing(Scheduler(cores=1, max_pending_calls=9)) as scheduler:
+        assert asyncio.run(main(scheduler))
+
+
 def test_admission_is_bounded_and_places_are_given_back():
     with closing(Scheduler(cores=1, max_pending_calls=1)) as scheduler:
         with scheduler.admit(), pytest.raises(OverloadedError), scheduler.admit():

@@ -1,8 +1,11 @@
 """A tokenizer and a transformer graph that read any number of texts, each to its end."""
 
 import math
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +25,8 @@ GRAPH, TOKENIZER, SETTINGS = "model.onnx", "tokenizer.json", "text.json"
 MAX_CHARACTERS = 1_000_000
 
 _TOKENS_A_RUN: dict[Device, int] = {"cpu": 512, "cuda": 16_384}
-_TEXTS_TOKENIZED_AT_ONCE = 256
+_PIECE = re.compile(r".{1,2000}[^ \n]*", re.DOTALL)
+_PIECES_TOKENIZED_AT_ONCE = 128
 _PAD_TO_MULTIPLE = 16
 _KNOWN_TEXT = "The parcel came on Monday."
 _KNOWN_TOLERANCE = 0.02
@@ -98,10 +102,14 @@ class TextNetwork:
                 yield _Window(index, part)
 
     def _token_ids(self, texts: Sequence[str]) -> Iterator[NDArray[np.int32]]:
-        for start in range(0, len(texts), _TEXTS_TOKENIZED_AT_ONCE):
-            some = [_well_formed(text) for text in texts[start : start + _TEXTS_TOKENIZED_AT_ONCE]]
-            for encoding in self._tokenizer.encode_batch_fast(some, add_special_tokens=False):
-                yield np.array(encoding.ids, np.int32)
+        parts: list[list[NDArray[np.int32]]] = [[] for _ in texts]
+        pieces = ((index, piece) for index, text in enumerate(texts) for piece in _pieces(text))
+        while some := list(islice(pieces, _PIECES_TOKENIZED_AT_ONCE)):
+            indices, strings = zip(*some, strict=True)
+            encodings = self._tokenizer.encode_batch_fast(strings, add_special_tokens=False)
+            for index, encoding in zip(indices, encodings, strict=True):
+                parts[index].append(np.array(encoding.ids, np.int32))
+        return map(np.concatenate, parts)
 
     def _batches(self, windows: Sequence[_Window]) -> Iterator[list[_Window]]:
         """A window's padding follows from its own length, so neighbours cannot even round it."""
@@ -146,9 +154,14 @@ def check_length(text: str, name: str) -> None:
         raise LimitError(f"{name} has {len(text):,} characters. The limit is {MAX_CHARACTERS:,}.")
 
 
-def _well_formed(text: str) -> str:
-    """A `str` can hold half an emoji, which the tokenizer refuses."""
-    return text.encode(errors="replace").decode()
+def _pieces(text: str) -> list[str]:
+    """The text cut between words, as the tokenizer takes hundreds of bytes a character."""
+    well_formed = text.encode(errors="replace").decode()  # a `str` can hold half an emoji
+    pieces: list[str] = _PIECE.findall(well_formed) or [""]
+    # The tokenizer spells out ligatures, and one of them stands for 18 characters.
+    if len(unicodedata.normalize("NFKC", max(pieces, key=len))) > 2 * MAX_CHARACTERS:
+        raise LimitError(f"A text has a word that spells out to {2 * MAX_CHARACTERS:,} characters.")
+    return pieces
 
 
 def _padded_length(window: _Window) -> int:

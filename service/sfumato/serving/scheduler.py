@@ -43,6 +43,7 @@ class Scheduler:
         self._busy = 0
         self._closed = False
         self._long_work = ThreadPoolExecutor(cores, thread_name_prefix="long-work")
+        self._huge_work = ThreadPoolExecutor(1, thread_name_prefix="huge-work")
         self._workers = [
             threading.Thread(target=self._serve, name=f"infer-{index}", daemon=True)
             for index in range(cores)
@@ -89,6 +90,10 @@ class Scheduler:
         """Run work that cannot be cut into turns on other threads, where it holds up no turn."""
         return await asyncio.wrap_future(self._long_work.submit(work, *args, **kwargs))
 
+    async def run_huge(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
+        """Run work that takes all cores for seconds: one at a time, holding up no long work."""
+        return await asyncio.wrap_future(self._huge_work.submit(work, *args, **kwargs))
+
     async def finish(self, item_count: int, work: Callable[[], R]) -> R:
         """Do light work on each of some items: here for a few, off the event loop for many."""
         return work() if item_count <= FEW else await asyncio.to_thread(work)
@@ -98,6 +103,7 @@ class Scheduler:
             self._closed = True
             self._wakeup.notify_all()
         self._long_work.shutdown(cancel_futures=True)
+        self._huge_work.shutdown(cancel_futures=True)
         for worker in self._workers:
             worker.join()
 

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from sfumato.serving.outcomes import Outcome, as_json
 from sfumato.serving.scheduler import Scheduler
@@ -17,6 +18,8 @@ from sfumato_models.text.network import MAX_CHARACTERS, check_length
 from sfumato_models.text.protocols import LabelsTexts
 from sfumato_models.text.zero_shot import ZeroShotClassifier, phrases
 
+R = TypeVar("R")
+
 DEFAULT_TEXT_MODEL = "minilm-en"
 MULTILINGUAL_TEXT_MODEL = "minilm-multilingual"
 
@@ -26,6 +29,7 @@ MAX_RESULTS = 5_000_000
 
 _CHARACTERS_A_TURN = 4_000
 _LONG_TEXT_CHARACTERS = 20_000
+_HUGE_TEXT_CHARACTERS = 100_000
 _MAX_BYTES_A_CHARACTER = 4
 _SURE_OF_LANGUAGE = 0.5
 
@@ -73,8 +77,13 @@ async def encoder_for_labels(scheduler: Scheduler, descriptions: Mapping[str, st
     return MULTILINGUAL_TEXT_MODEL if is_foreign else DEFAULT_TEXT_MODEL
 
 
-async def with_labels(encoder: TextEncoder, descriptions: Mapping[str, str]) -> LabelsTexts:
-    return await asyncio.to_thread(ZeroShotClassifier, encoder, descriptions)
+async def with_labels(
+    scheduler: Scheduler, encoder: TextEncoder, descriptions: Mapping[str, str]
+) -> LabelsTexts:
+    length = sum(len(label) + len(meaning) for label, meaning in descriptions.items())
+    return await _run_by_length(
+        scheduler, length, partial(ZeroShotClassifier, encoder, descriptions)
+    )
 
 
 async def detect_languages(
@@ -115,9 +124,17 @@ async def in_turns(
     turn = max(1, min(_CHARACTERS_A_TURN // mean_length, TextEncoder.batch_size))
     results = await scheduler.map(work, [texts[index] for index in short], turn)
     for index in order[len(short) :]:
-        results.extend(await scheduler.run_long(work, [texts[index]]))
+        results += await _run_by_length(scheduler, lengths[index], partial(work, [texts[index]]))
     by_index = dict(zip(order, results, strict=True))
     return [by_index[index] for index in range(len(texts))]
+
+
+async def _run_by_length(scheduler: Scheduler, n_characters: int, work: Callable[[], R]) -> R:
+    if n_characters > _HUGE_TEXT_CHARACTERS:
+        return await scheduler.run_huge(work)
+    if n_characters > _LONG_TEXT_CHARACTERS:
+        return await scheduler.run_long(work)
+    return await scheduler.run(work)
 
 
 def _check_call(n_texts: int, n_characters: int) -> None:

@@ -147,4 +147,4 @@ async def _classifier(call: Call, request: ClassifyRequest) -> tuple[Served[Any]
     if reference is None:
         reference = await encoder_for_labels(call.services.scheduler, descriptions)
     encoder = await call.model(reference, TextEncoder)
-    return encoder, await with_labels(encoder.model, descriptions)
+    return encoder, await with_labels(call.services.scheduler, encoder.model, descriptions)

@@ -94,7 +94,7 @@ async def _classifier(call: Call, options: dict[str, Any]) -> LabelsTexts:
     if named is not None:
         return (await call.model(named, LabelsTexts)).model
     encoder = await call.model(DEFAULT_TEXT_MODEL, TextEncoder)
-    return await with_labels(encoder.model, PRODUCT_CATEGORIES)
+    return await with_labels(call.services.scheduler, encoder.model, PRODUCT_CATEGORIES)
 
 
 async def _documents(
