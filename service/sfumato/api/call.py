@@ -1,6 +1,7 @@
 """A request as a route sees it: with its key, the services, and a body that is already read."""
 
 import asyncio
+import io
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
@@ -71,8 +72,10 @@ class Call(Request):
             self._fields = await read_multipart(content_type, chunks, spool, limits)
             self._body = b""
         else:
-            chunks = self._chunks(min(limits.max_mb, limits.max_text_mb))
-            self._body = b"".join([chunk async for chunk in chunks])
+            body = io.BytesIO()  # gives up its bytes with no copy, where a join would make one
+            async for chunk in self._chunks(min(limits.max_mb, limits.max_text_mb)):
+                body.write(chunk)
+            self._body = body.getvalue()
 
     async def _chunks(self, max_mb: int) -> AsyncIterator[bytes]:
         too_large = LimitError(f"The request is larger than the limit of {max_mb:,} MB.")
