@@ -12,7 +12,14 @@ from PIL import ExifTags, Image
 from sfumato_models.errors import InputError, LimitError, UnsupportedFileError
 from sfumato_models.images.batches import run_on_images
 from sfumato_models.inputs.file import InputFile, ReadingRules
-from sfumato_models.inputs.images import HEAD_BYTES, Preprocessing, looks_like_image, read_image
+from sfumato_models.inputs.images import (
+    HEAD_BYTES,
+    Preprocessing,
+    PutOffError,
+    looks_like_image,
+    putting_off_huge_images,
+    read_image,
+)
 from tests.samples import TEMPLE
 
 SMALL = Preprocessing(width=24, height=16)
@@ -181,6 +188,13 @@ def test_too_many_pixels_are_refused_from_the_header(side):
 def test_what_would_take_minutes_or_gigabytes_is_refused_from_the_header(header, words):
     with pytest.raises(LimitError, match=words):
         read(header)
+
+
+def test_only_a_huge_image_is_put_off():
+    with putting_off_huge_images():
+        assert read(TEMPLE).shape == (16, 24, 3)
+        with pytest.raises(PutOffError):
+            read(png_header(6000, 6000))
 
 
 def test_the_pixel_limit_is_a_rule():

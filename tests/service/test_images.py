@@ -36,6 +36,15 @@ def test_a_vector_is_the_same_alone_and_in_an_archive(http):
     assert many[1]["vector"] == alone[0]["vector"]
 
 
+def test_a_huge_image_keeps_its_place(http):
+    huge, small = io.BytesIO(), io.BytesIO()
+    Image.new("L", (6000, 6000)).save(huge, "PNG", compress_level=1)
+    Image.new("L", (60, 60)).save(small, "PNG")
+    files = [("files", ("photo", data)) for data in (huge.getvalue(), TEMPLE, small.getvalue())]
+    first, temple, last = http.post("/v1/images/features", files=files).json()["predictions"]
+    assert first["vector"] == last["vector"] != temple["vector"]
+
+
 def test_a_call_that_names_a_version_gets_it(http):
     answer = http.post("/v1/images/classify", files=TEMPLE_FORM, data={"model": "resnet-50:1"})
     assert answer.json()["version"] == 1

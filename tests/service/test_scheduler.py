@@ -69,7 +69,7 @@ def test_huge_work_holds_up_no_long_work():
     may_go = threading.Event()
 
     async def main(scheduler):
-        huge = asyncio.create_task(scheduler.run_huge(may_go.wait, 30))
+        huge = asyncio.create_task(scheduler.run_huge("text", lambda: may_go.wait(30)))
         await asyncio.sleep(0)
         await scheduler.run_long(may_go.set)
         return await huge

@@ -90,5 +90,5 @@ def _download(model: Pretrained, name: str, *, replace: bool) -> Path:
     except Exception as error:  # the hub client lets its transport's errors through
         raise ModelUnavailableError(
             f"{model.name} is not cached, and {model.repository} cannot be fetched from the "
-            f"model hub ({error}). Check the network, HTTPS_PROXY or HF_ENDPOINT."
+            f"model hub ({error}). Check the network, HTTPS_PROXY, SSL_CERT_FILE or HF_ENDPOINT."
         ) from error

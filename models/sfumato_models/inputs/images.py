@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Literal
 
 import numpy as np
@@ -52,6 +53,7 @@ _HUGE_PIXELS = 32_000_000
 _MAX_SIDE = 1_000_000  # a row costs time and memory however short it is
 _MAX_SLOW_PIXELS = 4_200_000
 _one_huge_image_at_a_time = threading.Lock()
+_putting_off: ContextVar[bool] = ContextVar("putting_off", default=False)
 
 register_heif_opener(depth_images=False, aux_images=False)
 warnings.filterwarnings("ignore", module=r"PIL\.")  # remarks on odd metadata in users' files
@@ -69,6 +71,20 @@ class Preprocessing(BaseModel):
     crop_fraction: float = Field(1.0, ge=0.1, le=1)
     """The share of each side that is then kept: "resize to 256, crop 224" is 0.875."""
     resample: Literal["nearest", "bilinear", "bicubic", "lanczos"] = "bicubic"
+
+
+class PutOffError(InputError):
+    """The image is huge, and was left unread as `putting_off_huge_images` asked."""
+
+
+@contextmanager
+def putting_off_huge_images() -> Iterator[None]:
+    """For a thread that others wait on, since a huge image takes seconds."""
+    token = _putting_off.set(True)
+    try:
+        yield
+    finally:
+        _putting_off.reset(token)
 
 
 def looks_like_image(head: bytes) -> bool:
@@ -121,7 +137,10 @@ def _prepared(image: ImageFile.ImageFile, preprocessing: Preprocessing) -> Image
     draft = image.draft(None, (side, side))
     held_pixels = all_pixels if image.info.get("progressive") else image.width * image.height
     image.decodermaxblock = _BLOCK_BYTES
-    with _one_huge_image_at_a_time if held_pixels > _HUGE_PIXELS else nullcontext():
+    is_huge = held_pixels > _HUGE_PIXELS
+    if is_huge and _putting_off.get():
+        raise PutOffError
+    with _one_huge_image_at_a_time if is_huge else nullcontext():
         image.load()
         orientation = _orientation(image)
         size = (preprocessing.width, preprocessing.height)
@@ -164,7 +183,7 @@ def _resized(
 def _naming_faults(file: InputFile) -> Iterator[None]:
     try:
         yield
-    except LimitError:
+    except (LimitError, PutOffError):
         raise
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise LimitError(

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Literal, ParamSpec, TypeVar, get_args
 
 from sfumato.errors import OverloadedError
 from sfumato_models.runtime.cores import sharing_cores
@@ -16,6 +16,7 @@ from sfumato_models.runtime.cores import sharing_cores
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
+Huge = Literal["image", "text"]
 
 # Up to this many items cost the event loop less than a hop to another thread does.
 FEW = 16
@@ -43,7 +44,7 @@ class Scheduler:
         self._busy = 0
         self._closed = False
         self._long_work = ThreadPoolExecutor(cores, thread_name_prefix="long-work")
-        self._huge_work = ThreadPoolExecutor(1, thread_name_prefix="huge-work")
+        self._huge_work = {kind: ThreadPoolExecutor(1, f"huge-{kind}") for kind in get_args(Huge)}
         self._workers = [
             threading.Thread(target=self._serve, name=f"infer-{index}", daemon=True)
             for index in range(cores)
@@ -90,9 +91,9 @@ class Scheduler:
         """Run work that cannot be cut into turns on other threads, where it holds up no turn."""
         return await asyncio.wrap_future(self._long_work.submit(work, *args, **kwargs))
 
-    async def run_huge(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
-        """Run work that takes all cores for seconds: one at a time, holding up no long work."""
-        return await asyncio.wrap_future(self._huge_work.submit(work, *args, **kwargs))
+    async def run_huge(self, kind: Huge, work: Callable[[], R]) -> R:
+        """Run work that takes seconds and much memory: one of a kind at a time, beside all else."""
+        return await asyncio.wrap_future(self._huge_work[kind].submit(work))
 
     async def finish(self, item_count: int, work: Callable[[], R]) -> R:
         """Do light work on each of some items: here for a few, off the event loop for many."""
@@ -102,8 +103,8 @@ class Scheduler:
         with self._wakeup:
             self._closed = True
             self._wakeup.notify_all()
-        self._long_work.shutdown(cancel_futures=True)
-        self._huge_work.shutdown(cancel_futures=True)
+        for threads in (self._long_work, *self._huge_work.values()):
+            threads.shutdown(cancel_futures=True)
         for worker in self._workers:
             worker.join()
 

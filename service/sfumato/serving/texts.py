@@ -124,14 +124,15 @@ async def in_turns(
     turn = max(1, min(_CHARACTERS_A_TURN // mean_length, TextEncoder.batch_size))
     results = await scheduler.map(work, [texts[index] for index in short], turn)
     for index in order[len(short) :]:
-        results += await _run_by_length(scheduler, lengths[index], partial(work, [texts[index]]))
+        alone = partial(work, [texts[index]])
+        results.extend(await _run_by_length(scheduler, lengths[index], alone))
     by_index = dict(zip(order, results, strict=True))
     return [by_index[index] for index in range(len(texts))]
 
 
 async def _run_by_length(scheduler: Scheduler, n_characters: int, work: Callable[[], R]) -> R:
     if n_characters > _HUGE_TEXT_CHARACTERS:
-        return await scheduler.run_huge(work)
+        return await scheduler.run_huge("text", work)
     if n_characters > _LONG_TEXT_CHARACTERS:
         return await scheduler.run_long(work)
     return await scheduler.run(work)
