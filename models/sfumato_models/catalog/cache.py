@@ -49,13 +49,14 @@ def _index_of(files: ModelFiles) -> bytes:
 
 def _build(model: Pretrained, version: int, folder: Path) -> ModelFiles:
     """Build beside the folder and rename, so that nobody ever sees half a model."""
-    from huggingface_hub.utils import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
     sources = hub_files(model)
     draft = folder.with_name(f"{folder.name}.draft")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir()
-    with tqdm(desc=f"Building {model.name}:{version}", total=2, unit="step") as progress:
+    title = f"Building {model.name}:{version}"
+    with tqdm(desc=title, total=2, unit="step") as progress:  # type: ignore[no-untyped-call]
         model.versions[version].build(sources, draft)
         progress.update()
         files = files_in(draft)

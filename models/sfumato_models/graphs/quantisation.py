@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sfumato_models.graphs.builder import GraphBuilder
 from sfumato_models.runtime.tensors import Floats
@@ -117,7 +118,7 @@ def add_sum(graph: GraphBuilder, first: Quantised, second: Quantised, result: Le
 def _rounded(weight: Floats) -> Floats:
     """Round as dithering does: neighbouring pixels are alike, so opposite errors cancel."""
     rounded = np.empty_like(weight)
-    carried = np.zeros(weight.shape[:2], np.float32)
+    carried: NDArray[np.floating] = np.zeros(weight.shape[:2], np.float32)
     height, width = weight.shape[2:]
     for y in range(height):
         for x in reversed(range(width)) if y % 2 else range(width):
