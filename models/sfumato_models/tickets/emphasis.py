@@ -3,6 +3,7 @@
 The encoder knows some subjects and languages well and others badly, so no one balance suits all.
 """
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -19,9 +20,12 @@ from sfumato_models.training.options import SearchOptions
 from sfumato_models.training.search import Range, Settings, best_of, search
 from sfumato_models.training.splits import Fold, Split, validation_folds
 
+AMPLE_ROWS = 20_000
+"""Beyond these, fits are rough, and the emphasis is chosen on a sample."""
+ROUGH_TOLERANCE = 1e-2
+
 _EMPHASIS = Range(1, 4, likely=(1, 2, 3, 4))
 _USUAL_C = 16
-_ROUGH_TOLERANCE = 1e-2
 
 
 def choose_emphasis(
@@ -44,13 +48,14 @@ def choose_emphasis(
 
 
 def _logits(examples: Examples, fold: Fold, c: float) -> Floats:
+    rows = fold.training[:: math.ceil(len(fold.training) / AMPLE_ROWS)]
     weights = examples.sample_weights
     head = fit_head(
-        examples.features[fold.training],
-        examples.classes[fold.training],
+        examples.features[rows],
+        examples.classes[rows],
         examples.labels,
         c,
-        sample_weights=None if weights is None else weights[fold.training],
-        tolerance=_ROUGH_TOLERANCE,
+        sample_weights=None if weights is None else weights[rows],
+        tolerance=ROUGH_TOLERANCE,
     )
     return head.logits(examples.features[fold.held_out])

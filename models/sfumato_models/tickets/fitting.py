@@ -22,7 +22,7 @@ from sfumato_models.tickets.classifier import (
     Rule,
     TicketClassifier,
 )
-from sfumato_models.tickets.emphasis import choose_emphasis
+from sfumato_models.tickets.emphasis import AMPLE_ROWS, ROUGH_TOLERANCE, choose_emphasis
 from sfumato_models.tickets.encoding import Encoded, cached_vectors
 from sfumato_models.tickets.features import Features, FeatureSpace
 from sfumato_models.tickets.held_out import HELD_OUT, HeldOutAnswers
@@ -47,6 +47,7 @@ logger = logging.getLogger(__name__)
 ENCODING_SHARE = 0.5
 
 _C = Range(0.1, 3000, likely=(4, 16, 64, 256))
+_TOLERANCE = 1e-3
 _AMPLE_CLASS_SIZE = 300
 _SCANT_CLASS_SIZE = 50
 _CHARTED_ACCURACIES = (0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
@@ -136,6 +137,7 @@ class _Fitting:
             lambda done: self._progress(number + done, f"Learning {output.name}"),
             c=_C,
             richer_model=_RICHER_MODEL,
+            tolerance=ROUGH_TOLERANCE if len(examples.classes) > AMPLE_ROWS else _TOLERANCE,
         )
         head = self._with_hints(classifier, output, emphasis)
         self._features.absorb(emphasis, head).save(folder / HEAD.format(number))
