@@ -130,6 +130,7 @@ class _Fitting:
         examples_with = partial(self._examples, output.labels)
         emphasis = choose_emphasis(examples_with, output.split, self._options)
         examples = examples_with(emphasis)
+        is_large = len(examples.classes) > AMPLE_ROWS
         classifier = train_classifier(
             examples,
             output.split,
@@ -137,11 +138,12 @@ class _Fitting:
             lambda done: self._progress(number + done, f"Learning {output.name}"),
             c=_C,
             richer_model=_RICHER_MODEL,
-            tolerance=ROUGH_TOLERANCE if len(examples.classes) > AMPLE_ROWS else _TOLERANCE,
+            tolerance=ROUGH_TOLERANCE if is_large else _TOLERANCE,
         )
         head = self._with_hints(classifier, output, emphasis)
         self._features.absorb(emphasis, head).save(folder / HEAD.format(number))
-        Seen.by(classifier, examples).save(folder / SEEN.format(number))
+        # Cross-fitting a large table would hold several copies of its features at once.
+        Seen.by(classifier, examples, cross_fit=not is_large).save(folder / SEEN.format(number))
         held_out = self._held_out(classifier, output.labels)
         held_out.save(folder / HELD_OUT.format(number))
         target = self._targets.get(output.name, DEFAULT_TARGET_ACCURACY)
