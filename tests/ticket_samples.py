@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.tickets import as_csv
 from sfumato_models.dataset import Upload
 from sfumato_models.files import StoredFile
 from sfumato_models.inputs.file import InputFile
@@ -21,14 +22,6 @@ INVOICE = {"subject": "Invoice is wrong", "body": "You billed us twice, please r
 RECIPE = {"subject": "Pancakes", "body": "How many eggs go into the batter?"}
 
 
-def table(rows):
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode()
-
-
 def trainer(tmp_path_factory, pretrained):
     """A function that trains any of the tasks. All its jobs share one cache."""
     cache_dir = tmp_path_factory.mktemp("cache")
@@ -40,7 +33,7 @@ def trainer(tmp_path_factory, pretrained):
     def train(task_name, data, incumbent=None, **options):
         task, folder = find_task(task_name), tmp_path_factory.mktemp("model")
         context = TrainingContext(folder, cache_dir, "cpu", encoder, lambda *_: None, incumbent)
-        content = data if isinstance(data, bytes) else table(data)
+        content = data if isinstance(data, bytes) else as_csv(data)
         name = "documents.zip" if content.startswith(b"PK") else "tickets.csv"
         dataset = [Upload(InputFile.from_bytes(name, content))]
         return task.train(dataset, task.options(**options), context)
