@@ -1,7 +1,8 @@
 """The answer to a request. Arrays become values and words only for the suppliers returned."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,15 @@ from sfumato_models.suppliers.measures import CRITERION_PARTS, Measure
 from sfumato_models.suppliers.options import CRITERIA, RATINGS, Criterion, Rating
 from sfumato_models.suppliers.order import Resolved
 from sfumato_models.suppliers.reasons import (
-    Explainer,
     rating_rules,
-    thin_record,
-    unusual_risk,
-    unusual_size,
+    thin_records,
+    track_records,
+    unusual_risks,
+    unusual_sizes,
 )
 from sfumato_models.suppliers.records import Sum, Sums
 from sfumato_models.suppliers.scoring import Scores
 from sfumato_models.suppliers.stored import Spec
-
-_NOTABLE_POINTS = 0.5
 
 
 @dataclass
@@ -81,89 +80,68 @@ def present(assessment: Assessment, spec: Spec, names: Sequence[str], top_k: int
     scores = assessment.scores
     rows = np.argsort(-scores.score.round(9), kind="stable")[:top_k]
     left_out = [CRITERIA[index] for index in np.flatnonzero(~scores.has_data)]
-    score, margin = scores.score[rows], scores.margin[rows]
-    columns = zip(
-        rows.tolist(),
-        assessment.codes[rows].tolist(),
-        _points(score, score - margin, scores.expected[rows] + margin, scores.reserve[rows]),
-        scores.rating[rows].tolist(),
-        [None] * len(rows) if assessment.late is None else assessment.late[rows].round(6).tolist(),
-        _criteria(assessment, rows),
-        assessment.sums[:, rows, Measure.ANY, Sum.LINES].T.astype(int).tolist(),
-        _reasons(assessment, spec, rows, left_out),
-        strict=True,
-    )
-    suppliers = [
-        RankedSupplier(
-            supplier=names[row] if names else spec.suppliers[code],
-            supplier_name=spec.supplier_names[code] or None,
-            rank=rank,
-            score=points[0],
-            interval=(points[1], points[2]),
-            reserve=points[3],
-            rating=RATINGS[rating],
-            late_probability=late,
-            criteria=criteria,
-            has_history=lines[0] > 0,
-            line_count=lines[0],
-            group_line_count=lines[1],
-            material_line_count=lines[2],
-            reasons=reasons,
-        )
-        for rank, (row, code, points, rating, late, criteria, lines, reasons) in enumerate(
-            columns, 1
-        )
-    ]
-    return Ranking(suppliers, len(assessment.codes), left_out, assessment.order.notes)
+    codes, sums = assessment.codes[rows].tolist(), assessment.sums[:, rows]
+    score, margin, late = scores.score[rows], scores.margin[rows], assessment.late
+    lines = sums[:, :, Measure.ANY, Sum.LINES].astype(int)
+    columns: dict[str, Iterable[Any]] = {
+        "supplier": [names[i] for i in rows] if names else [spec.suppliers[i] for i in codes],
+        "supplier_name": [spec.supplier_names[code] or None for code in codes],
+        "rank": range(1, len(rows) + 1),
+        "score": _points(score),
+        "interval": _intervals(score - margin, scores.expected[rows] + margin),
+        "reserve": _points(scores.reserve[rows]),
+        "rating": [RATINGS[rating] for rating in scores.rating[rows].tolist()],
+        "late_probability": repeat(None) if late is None else late[rows].round(6).tolist(),
+        "criteria": _criteria(scores, rows, sums),
+        "has_history": (lines[0] > 0).tolist(),
+        "line_count": lines[0].tolist(),
+        "group_line_count": lines[1].tolist(),
+        "material_line_count": lines[2].tolist(),
+        "reasons": _reasons(assessment, spec, rows, sums, left_out),
+    }
+    suppliers = map(RankedSupplier, *(columns[field.name] for field in fields(RankedSupplier)))
+    return Ranking(list(suppliers), len(assessment.codes), left_out, assessment.order.notes)
 
 
 def _reasons(
-    assessment: Assessment, spec: Spec, rows: Codes, left_out: Sequence[Criterion]
-) -> Iterator[list[str]]:
-    order, late, usually_late = assessment.order, assessment.late, assessment.usually_late
-    explainer = Explainer(
-        spec.groups[order.group],
-        spec.materials[order.material],
-        assessment.market.tolist(),
-        np.flatnonzero(CRITERION_PARTS @ assessment.scores.weights).tolist(),
-    )
-    omissions = [f"{name.capitalize()} is left out: there is no data for it." for name in left_out]
-    ratings = rating_rules(spec.rules)
-    for row, rating, record, reserve, shift, largest in zip(
-        rows.tolist(),
-        assessment.scores.rating[rows].tolist(),
-        assessment.sums[:, rows].swapaxes(0, 1).tolist(),
-        (100 * assessment.scores.reserve[rows]).tolist(),
-        (100 * assessment.delivery_shift[rows]).tolist(),
-        assessment.largest_quantity[rows].tolist(),
-        strict=True,
-    ):
-        reasons = explainer.explain(record)
-        if reserve >= _NOTABLE_POINTS:
-            reasons.append(thin_record(record, reserve))
-        if late is not None and usually_late is not None and abs(shift) >= _NOTABLE_POINTS:
-            reasons.append(unusual_risk(late.item(row), usually_late.item(row), shift))
-        if 0 < largest < (order.quantity or 0):
-            reasons.append(unusual_size(largest, spec.units[order.unit]))
-        yield [*reasons, *omissions, ratings[rating]]
-
-
-def _criteria(assessment: Assessment, rows: Codes) -> list[dict[Criterion, CriterionScore]]:
-    scores = assessment.scores
-    mean, margin = scores.criteria[rows], scores.criteria_margins[rows]
-    lines = assessment.sums[0, rows, :, Sum.LINES]
-    counts = (lines[:, :, None] * (CRITERION_PARTS > 0)).max(axis=1).astype(int).tolist()
-    weights = scores.weights.round(4).tolist()
-    scored = [(index, CRITERIA[index]) for index in np.flatnonzero(scores.has_data).tolist()]
-    return [
-        {
-            name: CriterionScore(points[i][0], (points[i][1], points[i][2]), weights[i], behind[i])
-            for i, name in scored
-        }
-        for points, behind in zip(_points(mean, mean - margin, mean + margin), counts, strict=True)
+    assessment: Assessment, spec: Spec, rows: Codes, sums: Sums, left_out: Sequence[Criterion]
+) -> list[list[str]]:
+    order, scores, market = assessment.order, assessment.scores, assessment.market
+    measures = np.flatnonzero((CRITERION_PARTS @ scores.weights) * market[:, Sum.LINES]).tolist()
+    group, material = spec.groups[order.group], spec.materials[order.material]
+    columns: list[Iterable[str]] = [
+        *track_records(sums, market, measures, group, material),
+        thin_records(sums, scores.reserve[rows]),
     ]
+    if assessment.late is not None and assessment.usually_late is not None:
+        late, usually_late = assessment.late[rows], assessment.usually_late[rows]
+        columns.append(unusual_risks(late, usually_late, assessment.delivery_shift[rows]))
+    if order.quantity:
+        largest = assessment.largest_quantity[rows]
+        columns.append(unusual_sizes(largest, order.quantity, spec.units[order.unit]))
+    columns += [repeat(f"{c.capitalize()} is left out: there is no data for it.") for c in left_out]
+    ratings = rating_rules(spec.rules)
+    columns.append([ratings[rating] for rating in scores.rating[rows].tolist()])
+    return [list(filter(None, reasons)) for reasons in zip(*columns, strict=False)]
 
 
-def _points(*shares: Numbers) -> list[Any]:
-    """Shares as points out of 100, side by side in the innermost list."""
-    return list((100 * np.stack(shares, axis=-1).clip(0, 1)).round(2).tolist())
+def _criteria(scores: Scores, rows: Codes, sums: Sums) -> list[dict[Criterion, CriterionScore]]:
+    scored, columns = np.flatnonzero(scores.has_data).tolist(), []
+    for index in scored:
+        mean, margin = scores.criteria[rows, index], scores.criteria_margins[rows, index]
+        lines = sums[0, :, :, Sum.LINES][:, CRITERION_PARTS[:, index] > 0].max(axis=1)
+        intervals = _intervals(mean - margin, mean + margin)
+        weight = repeat(scores.weights[index].round(4).item())
+        columns.append(
+            map(CriterionScore, _points(mean), intervals, weight, lines.astype(int).tolist())
+        )
+    names = [CRITERIA[index] for index in scored]
+    return [dict(zip(names, parts, strict=True)) for parts in zip(*columns, strict=True)]
+
+
+def _points(shares: Numbers) -> list[float]:
+    return list((100 * shares.clip(0, 1)).round(2).tolist())
+
+
+def _intervals(low: Numbers, high: Numbers) -> Iterable[tuple[float, float]]:
+    return zip(_points(low), _points(high), strict=True)

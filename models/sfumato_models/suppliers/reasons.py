@@ -1,19 +1,18 @@
-"""A supplier's score in words, with the figures that a buyer can check against the orders."""
+"""Suppliers' scores in words, with the figures that a buyer can check against the orders.
 
-from collections.abc import Sequence
+Each kind of reason is worded for all suppliers at once, as a column with "" where it does not
+apply. Only the wording is left to Python's loops.
+"""
 
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from sfumato_models.suppliers.arrays import Codes, Mask, Numbers, divide, first_known
 from sfumato_models.suppliers.measures import Measure
-from sfumato_models.suppliers.records import Sum
+from sfumato_models.suppliers.records import Sum, Sums
 from sfumato_models.suppliers.stored import Rules
-from sfumato_models.suppliers.words import count, percent
-
-Totals = Sequence[float]
-Record = Sequence[Sequence[Totals]]
-"""One supplier's sums, by level and measure."""
-
-# The members of an enum are slow to look up, and this runs for every supplier returned.
-_ANY, _DELIVERY, _PRICE_LEVEL = map(int, (Measure.ANY, Measure.DELIVERY, Measure.PRICE_LEVEL))
-_WEIGHT, _LINES, _MISSES = map(int, (Sum.WEIGHT, Sum.LINES, Sum.MISSES))
+from sfumato_models.suppliers.words import counts, percents
 
 # For each measure: its title, what a good line is, and what befell the others.
 _WORDS = (
@@ -23,62 +22,92 @@ _WORDS = (
     ("Price", "", ""),
     ("Invoices", "billed as ordered", "cost {} more"),
 )
+_NO_HISTORY = "No history: every criterion is the prior, the average of all suppliers."
 _NOTABLE_CHANGE = 0.05
+_NOTABLE_POINTS = 0.5
 _AT_PAR = 0.005
 
 
-class Explainer:
-    """Holds the words that all candidates of one request share."""
-
-    def __init__(
-        self, group: str, material: str, market: Sequence[Totals], measures: Sequence[int]
-    ) -> None:
-        self._scopes = ("", group and f" in {group}", material and f" of {material}")
-        everyone = f"all suppliers{self._scopes[1] or self._scopes[2]}"
-        self._averages = {
-            measure: f"{everyone} {percent(_share_met(market[measure]))}"
-            for measure in measures
-            if market[measure][_LINES] > 0
-        }
-
-    def explain(self, record: Record) -> list[str]:
-        """Each measure is told for the narrowest level at which the supplier has lines."""
-        if record[0][_ANY][_LINES] < 1:
-            return ["No history: every criterion is the prior, the average of all suppliers."]
-        reasons = [self._measure(record, measure) for measure in self._averages]
-        for level in (1, 2):
-            if self._scopes[level] and not record[level][_ANY][_LINES]:
-                return [*reasons, f"No lines{self._scopes[level]} yet; its other lines stand in."]
-        return reasons
-
-    def _measure(self, record: Record, measure: int) -> str:
-        title, met, missed = _WORDS[measure]
-        level = 2
-        while level >= 0 and record[level][measure][_LINES] < 1:
-            level -= 1
-        if level < 0:
-            return f"{title}: no data for this supplier, so the average of all stands in."
-        totals, overall = record[level][measure], record[0][measure]
-        weight, _, recent_misses, lines, misses, deviation = totals
-        basis = count(lines, "line") + self._scopes[level]
-        if measure == _PRICE_LEVEL:
-            gap = _gap(deviation / max(weight, 1e-12))
-            return f"{title}: {gap} other suppliers of the same material, over {basis}."
-        share = _share_met(totals)
-        text = (
-            f"{title}: {lines - misses:,.0f} of {basis} {met} "
-            f"({percent(share)}; {self._averages[measure]})."
+def track_records(
+    sums: Sums, market: Sums, measures: Sequence[int], group: str, material: str
+) -> Iterator[list[str]]:
+    """Each measure is told for the narrowest level at which the supplier has lines."""
+    scopes = ("", group and f" in {group}", material and f" of {material}")
+    has_lines = sums[..., Sum.LINES] >= 1
+    narrowest = np.where(has_lines[2], 2, has_lines[1])
+    has_history = has_lines[0, :, Measure.ANY]
+    everyone = f"all suppliers{scopes[1] or scopes[2]}"
+    averages = percents(_share_met(market))
+    for measure in measures:
+        levels = narrowest[:, measure]
+        totals = sums[levels, np.arange(len(levels)), measure]
+        bases = _bases(totals, levels, scopes)
+        if measure == Measure.PRICE_LEVEL:
+            texts = _price_levels(totals, bases)
+        else:
+            average = f"{everyone} {averages[measure]}"
+            texts = _lines_met(measure, totals, sums[0, :, measure], bases, average)
+        no_data = (
+            f"{_WORDS[measure][0]}: no data for this supplier, so the average of all stands in."
         )
-        if misses > 0:
-            size = deviation / misses
-            amount = missed.format(count(size, "day") if measure == _DELIVERY else percent(size))
-            text += f" One {amount}." if misses == 1 else f" {misses:,.0f} {amount} on average."
-        recent = 1 - recent_misses / weight if weight > 0 else share
-        if abs(recent - share) >= _NOTABLE_CHANGE:
-            text += f" With recent orders counting more, it is {percent(recent)}."
-        if overall[_LINES] > lines:
-            text += f" Over all its {overall[_LINES]:,.0f} lines, {percent(_share_met(overall))}."
-        return text
+        for row in np.flatnonzero(~has_lines[0, :, measure]).tolist():
+            texts[row] = no_data if has_history[row] else ""
+        yield texts
+    yield _missing_levels(has_lines[..., Measure.ANY], scopes)
+
+
+def _missing_levels(has_lines: Mask, scopes: Sequence[str]) -> list[str]:
+    """Tell the widest level at which a supplier has no lines."""
+    texts = [_NO_HISTORY, *(f"No lines{s} yet; its other lines stand in." for s in scopes[1:]), ""]
+    is_missing = [~has_lines[level] & (level == 0 or bool(scopes[level])) for level in range(3)]
+    return [texts[level] for level in np.select(is_missing, [0, 1, 2], 3).tolist()]
+
+
+def _bases(totals: Sums, levels: Codes, scopes: Sequence[str]) -> list[str]:
+    lines = counts(totals[:, Sum.LINES], "line")
+    return [text + scopes[level] for text, level in zip(lines, levels.tolist(), strict=True)]
+
+
+def _price_levels(totals: Sums, bases: Sequence[str]) -> list[str]:
+    premiums = totals[:, Sum.DEVIATION] / totals[:, Sum.WEIGHT].clip(min=1e-12)
+    gaps = (
+        "level with" if abs(premium) < _AT_PAR else size + (" above" if premium > 0 else " below")
+        for premium, size in zip(premiums.tolist(), percents(np.abs(premiums)), strict=True)
+    )
+    return [
+        f"Price: {gap} other suppliers of the same material, over {basis}."
+        for gap, basis in zip(gaps, bases, strict=True)
+    ]
+
+
+def _lines_met(
+    measure: int, totals: Sums, overall: Sums, bases: Sequence[str], average: str
+) -> list[str]:
+    title, met, missed = _WORDS[measure]
+    weight, _, recent_misses, lines, misses, deviation = totals.T
+    share = _share_met(totals)
+    texts = [
+        f"{title}: {hits:,} of {basis} {met} ({rate}; {average})."
+        for hits, basis, rate in zip(_whole(lines - misses), bases, percents(share), strict=True)
+    ]
+
+    rows = np.flatnonzero(misses)
+    sizes = deviation[rows] / misses[rows]
+    amounts = counts(sizes, "day") if measure == Measure.DELIVERY else percents(sizes)
+    for row, number, amount in zip(rows.tolist(), _whole(misses[rows]), amounts, strict=True):
+        fate = missed.format(amount)
+        texts[row] += f" One {fate}." if number == 1 else f" {number:,} {fate} on average."
+
+    recent = first_known(1 - divide(recent_misses, weight), share)
+    rows = np.flatnonzero(np.abs(recent - share) >= _NOTABLE_CHANGE)
+    for row, rate in zip(rows.tolist(), percents(recent[rows]), strict=True):
+        texts[row] += f" With recent orders counting more, it is {rate}."
+
+    rows = np.flatnonzero(overall[:, Sum.LINES] > lines)
+    wider, rates = counts(overall[rows, Sum.LINES], "line"), percents(_share_met(overall[rows]))
+    for row, basis, rate in zip(rows.tolist(), wider, rates, strict=True):
+        texts[row] += f" Over all its {basis}, {rate}."
+    return texts
 
 
 def rating_rules(rules: Rules) -> tuple[str, str, str]:
@@ -107,31 +136,47 @@ def rating_rules(rules: Rules) -> tuple[str, str, str]:
     )
 
 
-def thin_record(record: Record, reserve: float) -> str:
-    totals = record[0][_ANY]
-    return (
-        f"Thin record: {count(totals[_LINES], 'line')}, worth {totals[_WEIGHT]:.1f} fresh orders, "
-        f"so {reserve:.1f} points are held back."
-    )
+def thin_records(sums: Sums, reserves: Numbers) -> list[str]:
+    totals = sums[0, :, Measure.ANY]
+    return [
+        f"Thin record: {lines}, worth {orders:.1f} fresh orders, "
+        f"so {points:.1f} points are held back."
+        if points >= _NOTABLE_POINTS
+        else ""
+        for lines, orders, points in zip(
+            counts(totals[:, Sum.LINES], "line"),
+            totals[:, Sum.WEIGHT].tolist(),
+            (100 * reserves).tolist(),
+            strict=True,
+        )
+    ]
 
 
-def unusual_risk(late: float, usual: float, points: float) -> str:
-    return (
-        f"This order: {percent(late)} risk of delay, against {percent(usual)} at its usual size, "
+def unusual_risks(late: Numbers, usually_late: Numbers, shifts: Numbers) -> list[str]:
+    return [
+        f"This order: {risk} risk of delay, against {usual} at its usual size, "
         f"lead time and context; {points:+.1f} points on delivery."
-    )
+        if abs(points) >= _NOTABLE_POINTS
+        else ""
+        for risk, usual, points in zip(
+            percents(late), percents(usually_late), (100 * shifts).tolist(), strict=True
+        )
+    ]
 
 
-def unusual_size(largest: float, unit: str) -> str:
-    amount = f"{largest:,.10g} {unit}".strip()
-    return f"The quantity is above its largest line of such goods so far ({amount})."
+def unusual_sizes(largest: Numbers, quantity: float, unit: str) -> list[str]:
+    unit = unit and f" {unit}"
+    return [
+        f"The quantity is above its largest line of such goods so far ({amount:,.10g}{unit})."
+        if 0 < amount < quantity
+        else ""
+        for amount in largest.tolist()
+    ]
 
 
-def _share_met(totals: Totals) -> float:
-    return 1 - totals[_MISSES] / totals[_LINES]
+def _share_met(totals: Sums) -> Numbers:
+    return 1 - totals[:, Sum.MISSES] / totals[:, Sum.LINES].clip(min=1)
 
 
-def _gap(premium: float) -> str:
-    if abs(premium) < _AT_PAR:
-        return "level with"
-    return f"{percent(abs(premium))} {'above' if premium > 0 else 'below'}"
+def _whole(numbers: Numbers) -> list[int]:
+    return list(numbers.astype(int).tolist())

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import lru_cache
+
+import numpy as np
 
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.column_names import list_names
-from sfumato_models.suppliers.arrays import fold, fold_id
+from sfumato_models.suppliers.arrays import Numbers, fold, fold_id
 
 _SUGGESTIONS = 5
 _MOST_COMPARED = 20_000
 _LONGEST_COMPARED = 100
+_REMEMBERED_FIGURES = 4096
 
 
 class Directory:
@@ -50,6 +54,21 @@ def count(number: float, noun: str) -> str:
     return f"1 {noun}" if round(number) == 1 else f"{number:,.0f} {noun}s"
 
 
-def percent(share: float) -> str:
-    """Near 0% and 100% it keeps a decimal, so that a rare fault does not read as none."""
-    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
+def counts(numbers: Numbers, noun: str) -> list[str]:
+    return [_count(number, noun) for number in numbers.round().tolist()]
+
+
+def percents(shares: Numbers) -> list[str]:
+    """Near 0% and 100% they keep a decimal, so that a rare fault does not read as none."""
+    has_decimal = ((shares > 0) & (shares < 0.095)) | ((shares > 0.99) & (shares < 1))
+    points = np.where(has_decimal, np.rint(1000 * shares) / 10, np.rint(100 * shares))
+    return list(map(_percent, points.tolist(), has_decimal.tolist()))
+
+
+# Formatting is most of the cost of a long ranking, and rounded figures repeat.
+_count = lru_cache(_REMEMBERED_FIGURES)(count)
+
+
+@lru_cache(_REMEMBERED_FIGURES)
+def _percent(points: float, has_decimal: bool) -> str:
+    return f"{points:z.1f}%" if has_decimal else f"{points:z.0f}%"
