@@ -154,10 +154,8 @@ class Lookup:
         return cls(keys[order], values[order])
 
     def get(self, keys: Codes, default: ArrayLike = 0) -> NDArray[Any]:
-        result = np.empty(keys.shape + self.values.shape[1:], self.values.dtype)
-        result[...] = default
-        if len(self.keys):
-            places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-            found = self.keys[places] == keys
-            result[found] = self.values[places[found]]
-        return result
+        if not len(self.keys):
+            return np.full(keys.shape + self.values.shape[1:], default, self.values.dtype)
+        places = np.searchsorted(self.keys[:-1], keys)
+        is_found = (self.keys[places] == keys).reshape(-1, *[1] * (self.values.ndim - 1))
+        return np.where(is_found, self.values.take(places, axis=0), default)

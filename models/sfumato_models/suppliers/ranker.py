@@ -109,12 +109,10 @@ class SupplierRanker:
         return RatedLines(self._files, self._spec)
 
     def _find_candidates(self, candidates: Sequence[str]) -> tuple[Codes, list[str]]:
-        found: dict[int | str, tuple[int, str]] = {}
-        for name in candidates:
-            code = self._suppliers.get(name)
-            found.setdefault(code or fold_id(name), (code, self._spec.suppliers[code] or name))
-        codes = np.array([code for code, _ in found.values()], np.int64)
-        return codes, [name for _, name in found.values()]
+        """Each supplier once. A newcomer has code 0, and is told from others by its name."""
+        found = {self._suppliers.get(name) or fold_id(name): name for name in candidates}
+        codes = np.array([key if isinstance(key, int) else 0 for key in found], np.int64)
+        return codes, list(found.values())
 
     def _assess(self, order: Resolved, codes: Codes, market: Sums, weights: Weights) -> Assessment:
         records = self._records

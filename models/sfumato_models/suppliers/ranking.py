@@ -76,7 +76,7 @@ class Assessment:
 
 
 def present(assessment: Assessment, spec: Spec, names: Sequence[str], top_k: int | None) -> Ranking:
-    """`names` spells the candidates, if the request named any."""
+    """`names` are the candidates as the request spelt them, which is all there is of a newcomer."""
     scores = assessment.scores
     rows = np.argsort(-scores.score.round(9), kind="stable")[:top_k]
     left_out = [CRITERIA[index] for index in np.flatnonzero(~scores.has_data)]
@@ -84,7 +84,7 @@ def present(assessment: Assessment, spec: Spec, names: Sequence[str], top_k: int
     score, margin, late = scores.score[rows], scores.margin[rows], assessment.late
     lines = sums[:, :, Measure.ANY, Sum.LINES].astype(int)
     columns: dict[str, Iterable[Any]] = {
-        "supplier": [names[i] for i in rows] if names else [spec.suppliers[i] for i in codes],
+        "supplier": [spec.suppliers[c] or names[row] for c, row in zip(codes, rows, strict=True)],
         "supplier_name": [spec.supplier_names[code] or None for code in codes],
         "rank": range(1, len(rows) + 1),
         "score": _points(score),
