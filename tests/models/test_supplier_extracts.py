@@ -238,3 +238,35 @@ def test_extracts_rank_as_the_same_orders_in_one_table_do(tmp_path):
     extracts = [write_csv(table, tmp_path / name) for name, table in as_extracts(lines).items()]
     flat = train(tmp_path, write_csv(lines, tmp_path / "flat"), context=["shipping"])
     assert train(tmp_path, *extracts, context=["shipping"]).ranked() == flat.ranked()
+
+
+@pytest.mark.parametrize("credit", ["40,H", "-40,"])
+def test_a_receipt_with_a_minus_sign_is_taken_back(one_item, credit):
+    taken_back = f"4500000001,00010,1,77,101,20250111,{credit},0,,0\n"
+    assert one_item(posting(101, 10, 140), taken_back).column("quantity_deviation") == [0]
+
+
+def test_codes_may_be_written_as_decimals(one_item):
+    """A data frame does that to BWART, which is empty for invoices."""
+    receipt = "4500000001.0,10.0,1.0,77,101.0,20250122,100.0,S,0,,0\n"
+    assert one_item(receipt).column("days_late") == [2]
+
+
+@pytest.mark.parametrize("table", [1, 2, 3], ids=["EKPO", "EKET", "EKBE"])
+def test_an_extract_may_repeat_the_supplier(tmp_path, table):
+    tables = [EKKO, EKPO + ITEM.format(closed=""), EKET, EKBE + posting(101, 22, 100)]
+    header, row = tables[table].splitlines()
+    tables[table] = f"LIFNR,{header}\n100001,{row}"
+    assert train(tmp_path, *tables).column("days_late") == [2]
+
+
+def test_order_lines_beside_whole_extracts_are_refused(tmp_path):
+    flat = "EBELN,EBELP,LIFNR,MATNR,EINDT,BUDAT\n4500000001,10,100001,M1,20250120,20250122"
+    with pytest.raises(InputError, match="counts twice"):
+        train(tmp_path, EKKO, EKPO + ITEM.format(closed=""), EKET, flat)
+
+
+def test_context_from_the_history_is_refused(tmp_path):
+    tables = EKKO, EKPO + ITEM.format(closed=""), EKET, EKBE + posting(101, 22, 100)
+    with pytest.raises(InputError, match="SHKZG cannot be `context`"):
+        train(tmp_path, *tables, context=["SHKZG"])

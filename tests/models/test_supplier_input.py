@@ -185,3 +185,11 @@ def test_an_empty_rejection_is_none_only_where_no_zero_is_ever_written(tmp_path,
 def test_spellings_of_one_supplier_are_one_supplier(tmp_path):
     rows = deliveries("Acme Ltd", [0, 0]) + deliveries("ACME  LTD.", [0])
     assert list(train(tmp_path, DELIVERIES + rows).ranked()) == ["Acme Ltd"]
+
+
+def test_the_last_row_of_an_item_says_whether_it_is_deleted(tmp_path):
+    table = "EBELN,EBELP,LIFNR,EINDT,BUDAT,LOEKZ\n" + "".join(
+        f"{order},10,A,20250110,20250110,{flag}\n"
+        for order, flag in [(1, ""), (2, "L"), (1, "L"), (2, "")]
+    )
+    assert train(tmp_path, table).column("order_id") == ["2"]

@@ -31,8 +31,9 @@ def fold(text: str) -> str:
 
 
 def fold_id(text: str) -> str:
-    """SAP pads numeric ids with zeros, and spreadsheets strip them."""
-    return (text.lstrip("0") or "0") if text.isdigit() else fold(text)
+    """SAP pads numeric ids with zeros, spreadsheets strip them, and data frames write 101.0."""
+    digits = text.removesuffix(".0")
+    return (digits.lstrip("0") or "0") if digits.isdigit() else fold(text)
 
 
 @dataclass(frozen=True, slots=True)

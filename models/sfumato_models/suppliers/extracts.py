@@ -20,7 +20,13 @@ from sfumato_models.suppliers.arrays import (
     sum_by,
 )
 from sfumato_models.suppliers.history import History, read_history
-from sfumato_models.suppliers.lines import OrderLines, read_items, set_aside_future
+from sfumato_models.suppliers.lines import (
+    REPEATED,
+    OrderLines,
+    read_items,
+    set_aside_deleted,
+    set_aside_future,
+)
 from sfumato_models.suppliers.options import SupplierOptions
 from sfumato_models.suppliers.sheet import Sheet
 
@@ -30,12 +36,13 @@ def read_extracts(sheets: Mapping[str, Sheet], options: SupplierOptions) -> Orde
     for sheet in (ekko, ekpo):
         if not len(sheet):
             raise InputError(f"{sheet.kind} has no rows.")
-    items = _with_headers(read_items(ekpo, options), ekpo, ekko, options)
+    items = read_items(ekpo, options)
+    keys = group_ids(items.order_id.codes, items.item.codes)
+    set_aside_deleted(ekpo, keys, items.item.codes > 0)
+    items = _with_headers(items, ekpo, ekko, options)
     ekpo.set_aside(items.item.codes == 0, "it has no item number")
     ekpo.set_aside(items.ordered < 0, "a quantity is negative")
-    keys = pair(items.order_id.codes, items.item.codes)
-    # The last row of an item decides, also when it is the one that says "deleted".
-    ekpo.set_aside(~is_last(group_ids(keys)), "the order item is repeated")
+    ekpo.set_aside(~is_last(keys), REPEATED)
     lines = _schedule(eket, _item_rows(eket, ekpo, items), items)
     lines = replace(lines, is_open=lines.received == 0)
     if len(ekbe):

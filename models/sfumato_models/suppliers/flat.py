@@ -15,16 +15,27 @@ from sfumato_models.suppliers.arrays import (
     sum_by,
     to_day,
 )
-from sfumato_models.suppliers.lines import OrderLines, read_items, set_aside_future
+from sfumato_models.suppliers.lines import (
+    REPEATED,
+    OrderLines,
+    read_items,
+    set_aside_deleted,
+    set_aside_future,
+)
 from sfumato_models.suppliers.options import SupplierOptions
 from sfumato_models.suppliers.sheet import Sheet
-
-_REPEATED = "the order item is repeated"
 
 
 def read_flat(sheet: Sheet, options: SupplierOptions) -> OrderLines:
     _refuse_movements(sheet)
     lines = read_items(sheet, options)
+    keys = group_ids(
+        lines.supplier.codes,
+        lines.order_id.codes,
+        lines.item.codes,
+        sheet.labels("schedule_line").codes,
+    )
+    set_aside_deleted(sheet, keys, (lines.order_id.codes > 0) & (lines.item.codes > 0))
     sheet.set_aside(lines.supplier.codes == 0, "it has no supplier")
     is_negative = np.fmin(np.fmin(lines.ordered, lines.received), lines.rejected) < 0
     sheet.set_aside(is_negative, "a quantity is negative")
@@ -32,7 +43,7 @@ def read_flat(sheet: Sheet, options: SupplierOptions) -> OrderLines:
     if not options.today:
         set_aside_future(sheet, lines.received_on, options)
     lines = replace(lines, rejected=_rejected(sheet, lines))
-    lines, is_part = _settle_repeats(sheet, lines, options)
+    lines, is_part = _settle_repeats(sheet, lines, keys, options)
     lines = replace(lines, is_open=_is_open(sheet, lines))
     if options.today:
         lines = _as_of(lines, to_day(options.today))
@@ -57,7 +68,7 @@ def _rejected(sheet: Sheet, lines: OrderLines) -> Numbers:
 
 
 def _settle_repeats(
-    sheet: Sheet, lines: OrderLines, options: SupplierOptions
+    sheet: Sheet, lines: OrderLines, keys: Codes, options: SupplierOptions
 ) -> tuple[OrderLines, Mask]:
     """Sum the rows of an item that are its partial receipts; of other repeats keep the last.
 
@@ -65,24 +76,18 @@ def _settle_repeats(
     """
     has_order = lines.order_id.codes > 0
     has_item = has_order & (lines.item.codes > 0)
-    keys = group_ids(
-        lines.supplier.codes,
-        lines.order_id.codes,
-        lines.item.codes,
-        sheet.labels("schedule_line").codes,
-    )
     if np.bincount(keys[has_order]).max(initial=0) < 2:
         return lines, np.zeros(len(lines), bool)
-    sheet.set_aside_copies(keys, has_order & ~has_item, _REPEATED)
-    sheet.set_aside_repeats(group_ids(keys, lines.received_on, lines.received), has_item, _REPEATED)
+    sheet.set_aside_copies(keys, has_order & ~has_item, REPEATED)
+    sheet.set_aside_repeats(group_ids(keys, lines.received_on, lines.received), has_item, REPEATED)
     parts = _partial_receipts(lines, keys, has_item & sheet.kept)
     if options.today:
         is_future = parts & (lines.received_on > to_day(options.today))
         has_past = sum_by(keys, parts & ~is_future)[keys] > 0
         sheet.set_aside(is_future & has_past, "it was received after `today`")
         parts &= sheet.kept
-    sheet.set_aside_repeats(keys, has_item & (sum_by(keys, parts)[keys] == 0), _REPEATED)
-    sheet.set_aside(has_item & ~parts & (sum_by(keys, parts)[keys] > 0), _REPEATED)
+    sheet.set_aside_repeats(keys, has_item & (sum_by(keys, parts)[keys] == 0), REPEATED)
+    sheet.set_aside(has_item & ~parts & (sum_by(keys, parts)[keys] > 0), REPEATED)
 
     def total(column: Numbers) -> Numbers:
         known = parts & ~np.isnan(column)

@@ -12,6 +12,7 @@ from sfumato_models.suppliers.arrays import (
     Numbers,
     divide,
     first_known,
+    fold_id,
     group_ids,
     pair,
     running_sum_by,
@@ -109,14 +110,14 @@ def read_history(ekbe: Sheet, item: Codes, items: OrderLines, options: SupplierO
 def _classify(ekbe: Sheet) -> tuple[Codes, Mask, Mask, Mask]:
     """Each row's movement type (a reversal has the type that it reverses), sign and kind."""
     event, types = ekbe.labels("VGABE"), ekbe.labels("BWART")
-    stated = types.map(lambda text: int(text) if text.isdecimal() and len(text) < 5 else 0)
+    stated = types.map(_movement_type)
     is_goods = event.among("1", "")
     reverses = np.isin(stated - 1, _MOVEMENTS)
     movement = np.where(is_goods, stated - reverses, 0)
     is_untyped = event.among("1") & (types.codes == 0)
     is_credit = ekbe.labels("SHKZG").among("h") | (ekbe.numbers("MENGE") < 0)
-    # SAP marks a return of goods as a credit, too; for a typed movement the type alone decides.
-    is_reversal = np.where(movement > 0, reverses, is_credit)
+    # SAP marks a return of goods as a credit, too, so there the type alone decides.
+    is_reversal = (reverses & is_goods) | (is_credit & ~np.isin(movement, _RETURN))
     movement[is_untyped] = _RECEIPT[0]
     is_invoice, is_adjustment = event.among("2"), event.among("3")
     ekbe.set_aside(
@@ -124,6 +125,11 @@ def _classify(ekbe: Sheet) -> tuple[Codes, Mask, Mask, Mask]:
         "it is neither a goods receipt, a return nor an invoice",
     )
     return movement, is_reversal, is_invoice, is_adjustment
+
+
+def _movement_type(text: str) -> int:
+    digits = fold_id(text)
+    return int(digits) if digits.isdecimal() and len(digits) == 3 else 0
 
 
 def _set_aside_repeats(ekbe: Sheet, item: Codes) -> None:

@@ -13,11 +13,14 @@ from sfumato_models.suppliers.arrays import (
     Numbers,
     divide,
     first_known,
+    is_last,
     to_day,
 )
 from sfumato_models.suppliers.options import SupplierOptions
 from sfumato_models.suppliers.sheet import Sheet
 from sfumato_models.suppliers.units import base_unit, in_base_units
+
+REPEATED = "the order item is repeated"
 
 _STRAY_GAP_DAYS = 3 * 365
 _STRAY_SHARE = 0.01
@@ -72,7 +75,6 @@ def read_items(items: Sheet, options: SupplierOptions) -> OrderLines:
     price, invoiced = items.numbers("unit_price"), items.numbers("invoiced_price")
     per_unit = _price_units_per_unit(items, unit, ordered, price)
     tolerances = options.tolerances
-    items.set_aside(items.flags("deleted"), "the item is deleted or blocked")
     return OrderLines(
         row=np.arange(len(items)),
         order_id=items.labels("order_id"),
@@ -99,6 +101,13 @@ def read_items(items: Sheet, options: SupplierOptions) -> OrderLines:
         is_closed=items.flags("delivery_complete"),
         is_return=items.flags("return_item"),
     )
+
+
+def set_aside_deleted(items: Sheet, keys: Codes, has_key: Mask) -> None:
+    """The last row of an item decides: once it says "deleted", no earlier row counts."""
+    is_deleted = items.flags("deleted")
+    items.set_aside(is_deleted, "the item is deleted or blocked")
+    items.set_aside(has_key & np.isin(keys, keys[is_deleted & is_last(keys)]), REPEATED)
 
 
 def _price_units_per_unit(items: Sheet, unit: Labels, ordered: Numbers, price: Numbers) -> Numbers:

@@ -71,6 +71,8 @@ def sort_tables(headers: Sequence[Header], options: SupplierOptions) -> list[Kin
         find_name(column, every_column)
     kinds = [_kind(header, options) for header in headers]
     roles = [columns_by_role(header, options) for header in headers]
+    if "EKKO" in kinds:
+        kinds = _with_gaps_filled(kinds, list(map(_extract, headers, roles)))
     if {"EKPO", "EKET", "EKBE"}.intersection(kinds):
         _check_extracts(kinds)
     else:
@@ -81,6 +83,7 @@ def sort_tables(headers: Sequence[Header], options: SupplierOptions) -> list[Kin
         ]
     for found in roles:
         _refuse_outcomes_as_context(found, options.context)
+    _check_context(headers, kinds, options.context)
     return kinds
 
 
@@ -91,13 +94,28 @@ def _kind(header: Header, options: SupplierOptions) -> Kind | None:
             return "LFA1"
         is_header = "order_id" in roles and "item" not in roles and not _has_criterion(roles)
         return "EKKO" if is_header else "order lines"
+    return _extract(header, roles)
+
+
+def _extract(header: Header, roles: Collection[str]) -> Kind | None:
     if not (match_name("EBELN", header) and match_name("EBELP", header)):
         return None
     if match_name("VGABE", header) or match_name("BWART", header):
         return "EKBE"
-    if "due_date" in roles and not roles & {"material", "material_group", "unit_price"}:
+    if "due_date" in roles and {"material", "material_group", "unit_price"}.isdisjoint(roles):
         return "EKET"
     return "EKPO"
+
+
+def _with_gaps_filled(
+    kinds: Sequence[Kind | None], as_extracts: Sequence[Kind | None]
+) -> list[Kind | None]:
+    """Exports often repeat LIFNR beside the items. Such a table is the extract that is missing."""
+    filled = [
+        extract if kind == "order lines" and extract and extract not in kinds else kind
+        for kind, extract in zip(kinds, as_extracts, strict=True)
+    ]
+    return filled if "EKPO" in filled and {"EKET", "EKBE"}.intersection(filled) else list(kinds)
 
 
 def _has_criterion(roles: Collection[str]) -> bool:
@@ -122,6 +140,22 @@ def _check_order_lines(tables: Sequence[Collection[str]], columns: Header) -> No
     if not any(_has_criterion(roles) for roles in tables):
         pairs = "; ".join(" and ".join(pair) for pair in _CRITERION_COLUMNS)
         raise InputError(f"No criterion can be scored without one of these: {pairs}. {advice}")
+
+
+def _check_context(
+    headers: Sequence[Header], kinds: Sequence[Kind | None], context: Sequence[str]
+) -> None:
+    readable = [
+        column
+        for header, kind in zip(headers, kinds, strict=True)
+        if kind in ("order lines", "EKKO", "EKPO")
+        for column in header
+    ]
+    for column in context:
+        if not match_name(column, readable):
+            raise InputError(
+                f"{column} cannot be `context`: it is no column of the order lines, EKKO or EKPO."
+            )
 
 
 def _refuse_outcomes_as_context(roles: dict[str, str], context: Sequence[str]) -> None:
