@@ -270,3 +270,19 @@ def test_context_from_the_history_is_refused(tmp_path):
     tables = EKKO, EKPO + ITEM.format(closed=""), EKET, EKBE + posting(101, 22, 100)
     with pytest.raises(InputError, match="SHKZG cannot be `context`"):
         train(tmp_path, *tables, context=["SHKZG"])
+
+
+def test_a_history_that_fits_no_item_is_refused(one_item):
+    with pytest.raises(InputError, match="No row of EKBE has the EBELN and EBELP"):
+        one_item(posting(101, 10, 100, item="4.5E+09,00010"))
+
+
+def test_an_item_received_before_the_history_begins_is_not_overdue(one_item):
+    eket = "EBELN,EBELP,EINDT,MENGE,WEMNG\n4500000001,10,20250120,100,100\n"
+    result = one_item(
+        posting(101, 22, 100),
+        items="4500000001,00020,M1,G1,5,PC,500,100,,,\n",
+        eket=eket + "4500000001,20,20230120,5,5",
+    )
+    assert result.column("days_late") == [2, None]
+    assert result.column("quantity_deviation") == [0, 0]

@@ -48,7 +48,8 @@ def read_extracts(sheets: Mapping[str, Sheet], options: SupplierOptions) -> Orde
     if len(ekbe):
         history = read_history(ekbe, _item_rows(ekbe, ekpo, items), items, options)
         lines = replace(lines, invoiced=history.invoiced[lines.row])
-        if history.lists_receipts:
+        # No order must look overdue in an extract of invoices alone.
+        if history.has_movements.any():
             lines = _with_receipts(lines, history)
     # No receipt is ever posted for an item without WEPOS, such as most services.
     is_unposted = (ekpo.rows_with("WEPOS") & ~ekpo.flags("WEPOS"))[lines.row] & (
@@ -102,6 +103,11 @@ def _item_rows(sheet: Sheet, ekpo: Sheet, items: OrderLines) -> Codes:
     rows = Lookup.of(known[ekpo.kept], items.row[ekpo.kept]).get(keys, -1)
     is_lost = rows < 0
     is_lost[is_lost] = ~np.isin(keys[is_lost], known)
+    if len(sheet) and is_lost.all():
+        raise InputError(
+            f"No row of {sheet.kind} has the EBELN and EBELP of an item in EKPO; the first is "
+            f"{sheet.where(0)}. Export the same orders, with their numbers written in the same way."
+        )
     sheet.set_aside(is_lost, "its item is not in EKPO")
     sheet.set_aside(rows < 0, "its item is set aside")
     return rows
@@ -155,12 +161,14 @@ def _with_receipts(lines: OrderLines, history: History) -> OrderLines:
     is_complete = (received > 0) & (received >= ordered * (1 - lines.under_tolerance))
     received_on = history.receipts.day_reaching(item, before + enough, scale)
     rejected_share = divide(history.rejected, history.received)[item]
+    # EKBE may cover a shorter time than the orders do. Then EKET still knows what was received.
+    is_unlisted = ~history.has_movements[item] & (lines.received > 0)
     return replace(
         lines,
-        received=received,
+        received=np.where(is_unlisted, lines.received, received),
         received_on=np.where(received > 0, received_on, np.nan),
         rejected=np.where(
             lines.is_return, history.rejected[item] * is_last(item), rejected_share * received
         ),
-        is_open=~is_complete,
+        is_open=~is_complete & ~is_unlisted,
     )

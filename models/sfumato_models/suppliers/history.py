@@ -65,8 +65,8 @@ class History:
     """Quantities and prices have an entry for each row of EKPO."""
 
     receipts: Receipts
-    lists_receipts: bool
-    """False for an extract of invoices alone, from which no order must look overdue."""
+    has_movements: Mask
+    """EKBE lists goods movements for the item, be they used or set aside."""
     received: Numbers
     rejected: Numbers
     invoiced: Numbers
@@ -95,7 +95,7 @@ def read_history(ekbe: Sheet, item: Codes, items: OrderLines, options: SupplierO
     received = total(is_receipt, quantity).round(6).clip(min=0)
     return History(
         receipts=receipts,
-        lists_receipts=bool(np.isin(movement, _MOVEMENTS).any()),
+        has_movements=np.isin(items.row, item[np.isin(movement, _MOVEMENTS)]),
         received=received,
         # An extract without any return may have been filtered: that is no proof of quality.
         rejected=total(is_return, quantity).round(6).clip(min=0)

@@ -175,7 +175,7 @@ def unusual_sizes(largest: Numbers, quantity: float, unit: str) -> list[str]:
 
 
 def _share_met(totals: Sums) -> Numbers:
-    return 1 - totals[:, Sum.MISSES] / totals[:, Sum.LINES].clip(min=1)
+    return np.asarray(1 - totals[:, Sum.MISSES] / totals[:, Sum.LINES].clip(min=1))
 
 
 def _whole(numbers: Numbers) -> list[int]:
