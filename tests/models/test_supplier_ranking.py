@@ -246,6 +246,11 @@ def test_a_short_lead_time_counts_from_the_order_date(tmp_path):
     assert soon.late_probability > later.late_probability
 
 
+def test_a_quantity_without_a_group_is_said_to_need_one(simulated):
+    [note] = simulated.model.rank(Order(quantity=5)).notes
+    assert note == "The quantity is not used: it needs a group."
+
+
 def test_context_that_the_model_does_not_know_is_named(simulated):
     with pytest.raises(InputError, match="'shipping'"):
         simulated.ranked(Order(context={"plant": "1000"}))

@@ -116,7 +116,9 @@ class OrderReader:
         )[0]
         if np.isnan(typical) or not resolved.quantity:
             resolved.quantity = None
-            resolved.notes.append("The quantity is not used: no past line has this group and unit.")
+            needs_group = not resolved.group and len(self._groups.names) > 1
+            cause = "it needs a group" if needs_group else "no past line has this group and unit"
+            resolved.notes.append(f"The quantity is not used: {cause}.")
             return None
         return float(math.log(resolved.quantity) - typical)
 
