@@ -55,7 +55,9 @@ def _describe(error: Exception) -> dict[str, Any]:
         base = next(cls for cls in kind.__mro__ if cls.__module__.endswith(".errors"))
         arguments = [] if base is DiskFullError else [str(error)]
         return {"type": f"{base.__module__}:{base.__name__}", "arguments": arguments}
-    reason = "it ran out of memory" if kind is MemoryError else f"{kind.__name__}: {error}"
+    reason = (
+        "it ran out of memory" if isinstance(error, MemoryError) else f"{kind.__name__}: {error}"
+    )
     return {"crash": reason, "traceback": traceback.format_exc()}
 
 
