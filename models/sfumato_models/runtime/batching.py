@@ -6,6 +6,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
+from sfumato_models.errors import InvalidModelError
 from sfumato_models.runtime.tensors import TensorModel, Tensors
 
 # ONNX Runtime keeps the memory of its largest step, so a step takes a bounded number of values.
@@ -40,7 +41,7 @@ def _run_in_steps(model: TensorModel, feeds: Tensors) -> Tensors:
     step = max(1, rows * _VALUES_A_STEP // max(1, cost))
     outputs = _stack([model.run(_slice(feeds, row, row + step)) for row in range(0, rows, step)])
     if _rows(outputs) != rows:
-        raise RuntimeError("A batched model did not give one result for each row.")
+        raise InvalidModelError(f"The model did not give one result for each of {rows} rows.")
     return outputs
 
 

@@ -9,13 +9,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import IO, NamedTuple, Protocol
+from typing import IO, TYPE_CHECKING, NamedTuple, Protocol
 
 import obstore
 from obstore.store import S3Store
 from pydantic import SecretStr
 
 from sfumato_models.errors import InputError
+
+if TYPE_CHECKING:
+    from obstore.store import S3Credential
 
 
 class Entry(NamedTuple):
@@ -130,6 +133,14 @@ class Bucket:
     access_key: str
     secret_key: SecretStr
 
+    def credentials(self) -> "S3Credential":
+        return {
+            "access_key_id": self.access_key,
+            "secret_access_key": self.secret_key.get_secret_value(),
+            "token": None,
+            "expires_at": None,
+        }
+
 
 class BucketStore:
     def __init__(self, bucket: Bucket) -> None:
@@ -139,11 +150,7 @@ class BucketStore:
             region=bucket.region,
             virtual_hosted_style_request=False,
             # Keys given as settings would be mixed with the blob store's `AWS_SESSION_TOKEN`.
-            credential_provider=lambda: {
-                "access_key_id": bucket.access_key,
-                "secret_access_key": bucket.secret_key.get_secret_value(),
-                "expires_at": None,
-            },
+            credential_provider=bucket.credentials,
             client_options={
                 "allow_http": bucket.endpoint.startswith("http://"),
                 "read_timeout": timedelta(seconds=30),

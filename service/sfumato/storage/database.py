@@ -73,7 +73,8 @@ class Database:
             if not sa.inspect(session.connection()).has_table("alembic_version"):
                 return None
             versions = sa.table("alembic_version", sa.column("version_num", sa.String))
-            return session.scalar(sa.select(versions.c.version_num))
+            revision: str | None = session.scalar(sa.select(versions.c.version_num))
+            return revision
 
     @contextmanager
     def read(self) -> Iterator[Session]:
