@@ -15,7 +15,6 @@ from pathlib import Path
 from statistics import mean, median
 
 import numpy as np
-import psutil
 from scipy.stats import spearmanr
 
 from benchmarks.server import checked, running_server
@@ -185,17 +184,10 @@ def measure_simulated(server, folder):
 
 def timed_training(server):
     """Seconds from submission to deployment, and the peak memory of the job's process."""
-    start, peak = time.perf_counter(), 0
-    job = server.submit(TASK, "orders", "orders", {"context": ["shipping"]}, deploy=True)
-    while not server.job(job)["finished_at"]:
-        for _ in range(5):
-            with suppress(psutil.Error):
-                children = psutil.Process(server.process.pid).children(recursive=True)
-                peak = max(peak, *(child.memory_info().rss for child in children), 0)
-            time.sleep(0.05)
-    if error := server.job(job)["error"]:
-        raise RuntimeError(error)
-    return time.perf_counter() - start, peak / 2**30
+    start = time.perf_counter()
+    with server.watching_memory(jobs=True) as memory:
+        server.train(TASK, "orders", "orders", {"context": ["shipping"]})
+    return time.perf_counter() - start, memory.peak_mb / 1024
 
 
 def plain_mean_seconds(path):

@@ -6,13 +6,10 @@ python -m benchmarks.text --data ../shared/data
 import argparse
 import csv
 import json
-import threading
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from benchmarks.server import checked, running_server
 from sfumato_models.runtime.cores import available_cores
@@ -114,24 +111,6 @@ def languages(server, data):
         print(f"  {name}: {right:.1%}, {len(texts) / seconds:,.0f} texts/s")
 
 
-@contextmanager
-def memory_samples(pid):
-    process, done = psutil.Process(pid), threading.Event()
-    samples = [process.memory_info().rss]
-
-    def sample():
-        while not done.wait(0.02):
-            samples.append(process.memory_info().rss)
-
-    sampler = threading.Thread(target=sample)
-    sampler.start()
-    try:
-        yield samples
-    finally:
-        done.set()
-        sampler.join()
-
-
 def similarity(server, _):
     import orjson
     from sklearn.neighbors import NearestNeighbors
@@ -152,12 +131,12 @@ def similarity(server, _):
         ("/v1/similarity", native, "matches"),
         ("/api/v2/similarity-scoring", sap, "similarVectors"),
     ]:
-        with memory_samples(server.process.pid) as samples:
+        with server.watching_memory() as memory:
             response, seconds = timed(server.http.post, path, **request)
         found = [[match["id"] for match in one[key]] for one in checked(response)["predictions"]]
         print(
             f"  {path}, from {len(items) >> 20} MB of JSON: {seconds:.1f} s, "
-            f"{peer_s / seconds:.2f}x; {(max(samples) - samples[0]) >> 20} MB more memory; "
+            f"{peer_s / seconds:.2f}x; {memory.growth_mb} MB more memory; "
             f"{np.mean(found == expected):.2%} the same neighbours"
         )
 

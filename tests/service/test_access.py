@@ -16,8 +16,8 @@ ROUTES = [
 # Stated here, apart from the routers, so that a route cannot open itself up unnoticed.
 PUBLIC = re.compile(r"/(healthz|readyz|oauth/token|openapi\.json|docs.*)?")
 INFERENCE = re.compile(
-    r"/v1/(images|texts|topics|similarity|tickets|suppliers|tables|series)\b.*"
-    r"|/v2\b.*|/ml/.*|/sti/(text|solution)/.*"
+    r"/v1/(images|texts|documents|topics|similarity|tickets)\b.*|/v1/suppliers/(rank|health)"
+    r"|/v2\b.*|/ml/.*|/sti/(text/classify|solution/recommend)"
     r"|/api/v2(alpha1)?/(similarity-scoring|(image|text)/(?!retraining)).*"
 )
 RED = {"files": ("red.png", plain_image("red"))}
