@@ -9,12 +9,11 @@ import csv
 import io
 import tempfile
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-import psutil
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.pipeline import make_union
@@ -180,21 +179,14 @@ def simulated_tickets(data, count):
 def scale(server, data, count):
     name = f"scale-{count}"
     server.upload(name, {"tickets.csv": as_csv(list(simulated_tickets(data, count)))})
-    start, sizes = time.perf_counter(), [0]
-    job = server.submit(TASK, name, name, {"inputs": ["text"], "outputs": ["category"]})
-
-    def finished():
-        with suppress(psutil.Error):
-            children = psutil.Process(server.process.pid).children(recursive=True)
-            sizes.append(sum(child.memory_info().rss for child in children))
-        time.sleep(0.1)
-        return server.job(job)["finished_at"]
-
-    wait_for(finished, timeout_s=7200)
+    options = {"inputs": ["text"], "outputs": ["category"]}
+    start = time.perf_counter()
+    with server.watching_memory(jobs=True) as memory:
+        job = server.finished(server.submit(TASK, name, name, options))
     seconds = time.perf_counter() - start
     print(
-        f"{count:,} tickets: {server.job(job)['status']} in {seconds:.0f} s, "
-        f"{1000 * seconds / count:.1f} ms a ticket, peak {max(sizes) / 2**30:.2f} GB (target 4 GB)"
+        f"{count:,} tickets: {job['status']} in {seconds:.0f} s, {1000 * seconds / count:.1f} ms "
+        f"a ticket, peak {memory.peak_mb / 1024:.2f} GB (target 4 GB)"
     )
 
 
