@@ -43,6 +43,15 @@ def test_an_explanation_comes_on_request(post):
     assert ticket["explanation"]["similar"][0]["fields"]["team"] == "accounts"
 
 
+def test_an_infer_key_gets_the_words_but_no_past_tickets(post, server):
+    key = server.create_key("help-page", models=["tickets-classify"])
+    request = {"model": "tickets-classify", "tickets": [PASSWORD], "explain": True}
+    with server.client(key) as browser:
+        [ticket] = predictions(browser.post("/v1/tickets/classify", json=request))
+    [in_full] = predictions(post("classify", [PASSWORD], explain=True))
+    assert ticket["explanation"] == {"words": in_full["explanation"]["words"]}
+
+
 def test_a_call_can_set_its_own_target_accuracy(post):
     [ticket] = predictions(post("classify", [PASSWORD], target_accuracy=0.99999))
     assert ticket["needs_review"] == ["team", "urgency"]

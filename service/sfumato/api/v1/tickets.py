@@ -13,6 +13,7 @@ from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
 from sfumato.api.v1.common import Answer, Label, Strict, answer
 from sfumato.serving.pool import Served
+from sfumato.storage.tables import Json, Key
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.column_names import match_name
 from sfumato_models.labels import best_labels
@@ -37,7 +38,6 @@ def _plain(value: Any) -> Any:
 
 
 Cell = Annotated[str | int | float | bool | None, BeforeValidator(_plain)]
-Json = dict[str, Any]
 Fields = Annotated[dict[str, str], Field(examples=[{"solution": "Reset the password."}])]
 
 
@@ -53,7 +53,9 @@ class TicketRequest(Strict):
 
 class ClassifyRequest(TicketRequest):
     top_k: int = Field(3, ge=1, le=2000, description="Labels for each output.")
-    explain: bool = Field(False, description="Add the words and past tickets behind each answer.")
+    explain: bool = Field(
+        False, description="Add the words behind each answer, and for admin keys the past tickets."
+    )
     target_accuracy: TargetAccuracy | None = Field(
         None, description="For `needs_review`, in place of the job's: one number, or one by output."
     )
@@ -92,7 +94,7 @@ class Word(BaseModel):
 
 class Explanation(BaseModel):
     words: dict[str, list[Word]] = Field(description="For each output, what speaks for its answer.")
-    similar: list[PastTicket]
+    similar: list[PastTicket] = Field([], description="Only for admin keys.")
 
 
 class ClassifiedTicket(AnsweredTicket):
@@ -139,20 +141,21 @@ async def classify(call: Call, request: ClassifyRequest) -> Response:
             },
             "needs_review": result.needs_review,
             "out_of_scope": result.out_of_scope,
-            **({"explanation": _explanation(result)} if request.explain else {}),
+            **({"explanation": _explanation(result, call.key)} if request.explain else {}),
         }
 
     return await _answer(call, served, request, work, present)
 
 
-def _explanation(result: "Classified") -> Json:
-    return {
-        "words": {
-            output: [{"word": word, "weight": weight} for word, weight in words]
-            for output, words in result.words.items()
-        },
-        "similar": [asdict(ticket) for ticket in result.similar],
+def _explanation(result: "Classified", key: Key) -> Json:
+    """The words are the caller's own. Past tickets are not, and an infer key may be public."""
+    words = {
+        output: [{"word": word, "weight": weight} for word, weight in weighted]
+        for output, weighted in result.words.items()
     }
+    if key.role != "admin":
+        return {"words": words}
+    return {"words": words, "similar": [asdict(ticket) for ticket in result.similar]}
 
 
 @router.post(
