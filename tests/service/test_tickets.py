@@ -63,6 +63,22 @@ def test_a_misspelt_input_is_pointed_out(post):
 
 
 @pytest.mark.parametrize("verb", JOBS)
+def test_html_mail_is_answered_like_its_text(post, verb):
+    mail = (
+        "<HTML><head><style>p.MsoNormal {margin: 0cm}</style><!--[if mso]>x<![endif]--></head>\n"
+        '<body><p class="MsoNormal">You billed&nbsp;us<br>twice</p></body></HTML>'
+        f"&#{'9' * 5000};"
+    )
+    as_html, as_text = (post(verb, [{"body": body}]) for body in (mail, "You billed us twice"))
+    assert predictions(as_html) == predictions(as_text)
+
+
+def test_markup_that_a_ticket_quotes_is_read(post):
+    [ticket] = predictions(post("classify", [{"body": "It says <password>"}], explain=True))
+    assert ticket["explanation"]["words"]["team"][0]["word"] == "password"
+
+
+@pytest.mark.parametrize("verb", JOBS)
 def test_a_ticket_without_text_fails_alone(post, verb):
     empty, good = predictions(post(verb, [{"id": 1, "body": None}, PASSWORD]))
     assert (empty["id"], empty["name"], "error" in good) == (1, "ticket 1", False)

@@ -16,6 +16,7 @@ from sfumato_models.runtime.onnx import Device
 from sfumato_models.runtime.tensors import TensorModel
 from sfumato_models.text.encoder import TextEncoder
 from sfumato_models.text.network import MAX_CHARACTERS
+from sfumato_models.tickets.markup import plain_text
 
 ENCODER = "encoder"
 COLUMNS, PAST = "columns.json", "past.json"
@@ -76,7 +77,7 @@ class PastTickets(JsonFile):
 
 
 def join_inputs(values: Iterable[str]) -> str:
-    return "\n".join(filter(None, map(str.strip, values)))
+    return "\n".join(filter(None, map(plain_text, values)))
 
 
 class TicketModel:

@@ -16,6 +16,7 @@ from sfumato_models.tickets.data import Tickets, read_tickets, report_skipped
 from sfumato_models.tickets.encoding import Encoded
 from sfumato_models.tickets.fitting import ENCODING_SHARE, Lesson, Output, fit_model
 from sfumato_models.tickets.labels import Labels
+from sfumato_models.tickets.markup import plain_text
 from sfumato_models.tickets.options import ClassificationOptions, TextOptions
 from sfumato_models.tickets.texts import INPUT, OUTPUT
 from sfumato_models.training.keys import Keys, content_keys
@@ -51,7 +52,7 @@ def _output(name: str, tickets: Tickets, keys: Keys, options: ClassificationOpti
 def _excerpts(tickets: Tickets, inputs: Sequence[str]) -> dict[str, list[str]]:
     columns = {name: tickets.table.texts(name) for name in inputs}
     return {
-        name: [values[row][:_CHARACTERS_SHOWN] for row in tickets.rows]
+        name: [plain_text(values[row])[:_CHARACTERS_SHOWN] for row in tickets.rows]
         for name, values in columns.items()
     }
 
