@@ -392,6 +392,22 @@ def test_an_empty_body_gives_the_active_models_clusters(http):
     assert [ticket for one in clusters for ticket in one["tickets"]] == [{"kind": "login"}] * 9
 
 
+@pytest.mark.external
+def test_an_infer_key_gets_no_clustered_text_that_the_mapping_did_not_name(server, http):
+    scenario = {"type": "clustering"}
+    model_id = activated(http, upload(http, "sti_own", mapping={"output": []}, scenario=scenario))
+    key = server.create_key("sti-page", models=[status(http, model_id)["model_name"]])
+
+    def tickets(client):
+        answer = checked(client.post("/sti/text/cluster", json={"business_object": "sti_own"}))
+        return [ticket for one in answer["en"]["clusters"] for ticket in one["tickets"]]
+
+    assert tickets(http)[0].keys() == {"subject", "body"}
+    with server.client(key) as browser:
+        assert tickets(browser) == [{}] * 27
+    checked(act(http, "deactivate", model_id))
+
+
 def test_new_tickets_are_clustered_without_a_model(http):
     request = {
         "scenario": {"type": "clustering", "language": "en", "business_object": "none"},

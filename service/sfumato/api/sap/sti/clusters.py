@@ -1,6 +1,7 @@
 """The clusters of an active model's tickets, or of tickets sent with the call."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from fastapi import Response
@@ -12,18 +13,20 @@ from sfumato.api.sap.sti.active import active_models
 from sfumato.api.sap.sti.shapes import EncodedFile, FileOptions, Request
 from sfumato.errors import NotFoundError
 from sfumato.lifecycle.ticket_scenarios import (
+    Blueprint,
     BusinessObject,
     ColumnMapping,
     LanguageCode,
     Scenario,
 )
+from sfumato.serving.pool import Served
 from sfumato.settings import Settings
-from sfumato.storage.tables import Json
+from sfumato.storage.tables import Json, Key
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.column_names import find_name
 
 if TYPE_CHECKING:
-    from sfumato_models.cases.clusters import Cluster
+    from sfumato_models.cases.clusters import Cluster, TicketClusters
 
 router = guarded_router("infer")
 
@@ -87,12 +90,20 @@ async def cluster(call: Call, request: ClusterRequest | None = None) -> Response
                 f"No clustering model is active for {language!r}, only for {', '.join(names)}."
             )
         names = {language: names[language]}
-    models = {code: (await call.model(name, TicketClusters)).model for code, name in names.items()}
+    models = {code: await call.model(name, TicketClusters) for code, name in names.items()}
     return await scheduler.run_long(
         lambda: JsonResponse(
-            {code: _view(m.clusters, m.outputs, request.options) for code, m in models.items()}
+            {code: _past_view(served, call.key, request.options) for code, served in models.items()}
         )
     )
+
+
+def _past_view(served: "Served[TicketClusters]", key: Key, options: ClusterOptions) -> Json:
+    """With no outputs named, a model keeps its tickets' whole text, which is for admins alone."""
+    model, blueprint = served.model, Blueprint.of(served.record.annotations)
+    if key.role == "admin" or blueprint is None or blueprint.mapping.output:
+        return _view(model.clusters, model.outputs, options)
+    return _view([replace(one, tickets=[{}] * one.size) for one in model.clusters], [], options)
 
 
 def _cluster_new_tickets(request: ClusterRequest, settings: Settings) -> Response:
