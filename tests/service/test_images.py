@@ -59,6 +59,11 @@ def test_a_file_name_as_dotnet_sends_it(http):
     assert answer.json()["predictions"][0]["name"] == "Tür.jpg"
 
 
+def test_fields_that_a_page_left_blank_count_as_not_sent(http):
+    form = [("files", (None, "")), ("texts", (None, "broth soup")), ("texts", (None, "car fuel"))]
+    assert http.post("/v1/topics/detect", files=form).status_code == 200
+
+
 def test_a_large_upload_is_read_from_the_spool(http):
     photo = io.BytesIO()
     Image.open(io.BytesIO(TEMPLE)).resize((2000, 1335)).save(photo, "BMP")

@@ -2,7 +2,8 @@ import re
 
 import pytest
 import schemathesis
-from hypothesis import HealthCheck, Phase, settings
+from hypothesis import HealthCheck, Phase, given, settings, strategies
+from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 
 from benchmarks.server import Server, wait_for
@@ -12,6 +13,7 @@ from sfumato.settings import Settings
 from tests.generated import GENERATED, ROOT
 
 DOCUMENT = specification(create_app(Settings()))
+SCHEMA = schemathesis.openapi.from_dict(DOCUMENT)
 OPERATIONS = {
     f"{method} {path}": operation
     for path, operations in DOCUMENT["paths"].items()
@@ -90,16 +92,24 @@ def disposable(tmp_path_factory):
         yield server
 
 
-@schemathesis.openapi.from_dict(DOCUMENT).parametrize()
-@settings(
-    max_examples=5,
-    derandomize=True,
-    database=None,
-    deadline=None,
-    phases=[Phase.generate],
-    suppress_health_check=list(HealthCheck),
-)
-def test_no_input_causes_a_server_error(case, disposable):
-    case.call_and_validate(
-        base_url=disposable.url, headers={"APIKey": disposable.key}, checks=[not_a_server_error]
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_no_input_causes_a_server_error(disposable, operation):
+    method, path = operation.split()
+    cases = (SCHEMA[path][method].as_strategy(generation_mode=mode) for mode in GenerationMode)
+
+    @given(strategies.one_of(*cases))
+    @settings(
+        max_examples=8,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        phases=[Phase.generate],
+        suppress_health_check=list(HealthCheck),
     )
+    def call(case):
+        headers = {"APIKey": disposable.key}
+        case.call_and_validate(
+            base_url=disposable.url, headers=headers, checks=[not_a_server_error]
+        )
+
+    call()

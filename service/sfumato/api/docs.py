@@ -10,6 +10,7 @@ from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
 from fastapi.routing import iter_route_contexts
 
 from sfumato.api.call import Call, JsonResponse
+from sfumato.api.examples import prefill
 from sfumato.api.guard import guarded_router
 from sfumato.api.v1.problems import Problem
 
@@ -87,6 +88,7 @@ def _generate(app: FastAPI) -> dict[str, Any]:
     }
     for path, operations in document["paths"].items():
         for operation in operations.values():
+            prefill(operation, schemas)
             if path in public:
                 operation["security"] = []
             operation["responses"].pop("422", None)

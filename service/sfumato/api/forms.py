@@ -2,7 +2,8 @@
 
 import asyncio
 import email.policy
-from collections.abc import AsyncIterator
+from collections import Counter
+from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple
 from urllib.parse import parse_qsl
 
@@ -63,7 +64,7 @@ async def read_multipart(
         raise InputError(f"The multipart body is malformed: {error}") from error
     if parts.is_open:
         raise InputError("The multipart body ends in the middle of a part.")
-    return FormData([*parts.items])
+    return _without_blanks(parts.items)
 
 
 def read_url_encoded(body: bytes, max_fields: int) -> FormData:
@@ -71,9 +72,15 @@ def read_url_encoded(body: bytes, max_fields: int) -> FormData:
         raise LimitError(f"There are more fields than the limit of {max_fields:,}.")
     # Latin-1 carries the bytes through unchanged, for the one text decoder to read.
     pairs = parse_qsl(body.decode("latin-1"), keep_blank_values=True, encoding="latin-1")
-    return FormData(
+    return _without_blanks(
         [(name, decode_text(value.encode("latin-1"), "A form field")) for name, value in pairs]
     )
+
+
+def _without_blanks(items: Sequence[tuple[str, str | UploadFile]]) -> FormData:
+    """Pages send fields left alone as empty. Among repeated values an empty one keeps its place."""
+    counts = Counter(name for name, _ in items)
+    return FormData([(name, value) for name, value in items if value != "" or counts[name] > 1])
 
 
 def _parameters(disposition: bytes) -> dict[bytes, bytes]:

@@ -51,7 +51,7 @@ class ClusterOptions(FileOptions):
 
 
 class ClusterRequest(Request):
-    business_object: BusinessObject | None = None
+    business_object: BusinessObject | None = Field(None, examples=["ticket"])
     options: ClusterOptions = ClusterOptions()
     scenario: Scenario | None = None
     mapping: ColumnMapping | None = None

@@ -63,12 +63,7 @@ class FileOptions(Request, TableOptions):
 
 
 class EncodedFile(Request):
-    file: str = Field(
-        description="A CSV file, or any other table, in base64.",
-        examples=[
-            base64.b64encode(b"subject,body,kind\nLocked out,No password works,login\n").decode()
-        ],
-    )
+    file: str = Field(description="A CSV file, or any other table, in base64.")
 
     def upload(self, key: str, options: FileOptions, rules: ReadingRules) -> Upload:
         """Line breaks, the URL-safe alphabet, missing padding and a `data:` prefix are fine."""

@@ -1,5 +1,6 @@
 """Upload, train, judge, activate and delete models."""
 
+import base64
 from collections import defaultdict
 from typing import Annotated, Any, NoReturn
 
@@ -22,6 +23,7 @@ router = guarded_router("admin", prefix="/training")
 _EXAMPLE_ID = "0f3c8a5e9b7d4c21a6e4d2b8c1f09a73"
 _WITHOUT_NULLS: dict[str, Any] = {"response_model_exclude_none": True}
 
+_EXAMPLE_FILE = base64.b64encode(b"body,kind\nNo password works,login\n").decode()
 ModelId = Annotated[str, Query(examples=[_EXAMPLE_ID])]
 
 
@@ -41,7 +43,7 @@ class DataRequest(Request):
         "tabulating": "A model of the type `clustering` gives the topics in a column",
     }
 
-    training: EncodedFile | None = None
+    training: EncodedFile | None = Field(None, examples=[{"file": _EXAMPLE_FILE}])
     options: UploadOptions = UploadOptions()
 
     def upload(self, call: Call) -> Upload:
@@ -51,12 +53,12 @@ class DataRequest(Request):
 
 
 class UploadRequest(DataRequest):
-    scenario: Scenario | None = None
-    mapping: ColumnMapping | None = None
+    scenario: Scenario | None = Field(None, examples=[{"type": "classification", "language": "en"}])
+    mapping: ColumnMapping | None = Field(None, examples=[{"input": ["body"], "output": ["kind"]}])
     bulk_file_upload_reference_model_id: str | None = Field(
-        None, description="For each chunk after the first.", examples=[None]
+        None, description="For each chunk after the first."
     )
-    bulk_file_upload_complete: bool | None = Field(None, examples=[None])
+    bulk_file_upload_complete: bool | None = None
 
 
 class IncrementRequest(DataRequest):
