@@ -4,12 +4,14 @@ python -m benchmarks.load --data ../shared/data
 """
 
 import argparse
+import http.client
 import io
 import tarfile
 import tempfile
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -100,9 +102,12 @@ def at_the_limits(server):
     }.items():
         parts = [("files", file) for file in files]
         request = server.http.build_request("POST", "/v1/images/classify", files=parts)
-        request.read()
-        response = server.http.send(request)
-        print(f"{limit}: {response.status_code} in {response.elapsed.total_seconds():.2f} s")
+        body, began = request.read(), time.perf_counter()
+        # httpx itself takes two seconds to send the largest of these.
+        with closing(http.client.HTTPConnection(request.url.host, request.url.port)) as connection:
+            connection.request("POST", request.url.path, body, dict(request.headers))
+            status = connection.getresponse().status
+        print(f"{limit}: {status} in {time.perf_counter() - began:.2f} s")
 
 
 def large_upload(server, photos, folder, gigabytes):
