@@ -143,6 +143,18 @@ class Server:
     def job(self, job_id):
         return checked(self.http.get(f"/v1/jobs/{job_id}"))
 
+    def freeze_job(self):
+        """The running job's process, held still so that it is surely running for what follows."""
+
+        def running():
+            with suppress(psutil.Error):
+                children = psutil.Process(self.process.pid).children()
+                return [child for child in children if "sfumato.lifecycle.child" in child.cmdline()]
+
+        (child,) = wait_for(running)
+        child.suspend()
+        return child
+
     def finished(self, job_id, timeout_s=7200):
         wait_for(lambda: time.sleep(0.1) or self.job(job_id)["finished_at"], timeout_s)
         return self.job(job_id)

@@ -15,13 +15,6 @@ from tests.samples import zip_of
 COLOURS = {"colours.zip": zip_of(photos(range(5)))}
 
 
-def freeze_the_job(server):
-    """Its child, held still so that the job is surely running when the server goes."""
-    (child,) = wait_for(psutil.Process(server.process.pid).children)
-    child.suspend()
-    return child
-
-
 def is_gone(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -37,9 +30,9 @@ def test_all_that_was_acknowledged_outlives_a_stop_and_a_kill(tmp_path):
         options = {"backbone": "resnet-50"}
         job_id = server.submit("image-classification", "colours", "colours", options, deploy=True)
 
-        freeze_the_job(server)
+        server.freeze_job()
         assert server.stop(signal.SIGTERM) == 0
-        orphan = freeze_the_job(server.start())
+        orphan = server.start().freeze_job()
         server.stop(signal.SIGKILL)
         orphan.resume()
         wait_for(lambda: is_gone(orphan))

@@ -1,7 +1,6 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import pytest
 
 from benchmarks.server import Server, checked, wait_for
@@ -115,8 +114,7 @@ def test_a_job_keeps_its_data_when_the_dataset_is_deleted(server, http):
 
 def test_cancelling_ends_the_child_and_makes_no_version(server, http, colours):
     job_id = server.submit(TASK, colours, "life-cancelled", QUICK)
-    (child,) = wait_for(psutil.Process(server.process.pid).children)
-    child.suspend()
+    child = server.freeze_job()
     assert http.post(f"/v1/jobs/{job_id}/cancel").json()["status"] == "cancelled"
     wait_for(lambda: not child.is_running())
     assert http.get("/v1/models/life-cancelled").status_code == 404
