@@ -37,8 +37,8 @@ generated: .venv/.dev  ## Write openapi/openapi.json and docs/settings.md again
 	$(BIN)/python -m tests.generated
 
 lock:  ## Pin the newest releases that pyproject.toml allows; needs uv
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml --group dev -o requirements.lock
+	uv pip compile --quiet --universal --python-version 3.11 --fork-strategy fewest \
+		--no-header --no-annotate pyproject.toml --group dev -o requirements.lock
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Sfumato needs Python 3.11 or newer; set PYTHON.")'

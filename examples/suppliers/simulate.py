@@ -16,6 +16,7 @@ Columns = dict[str, NDArray[Any]]
 
 GROUPS = ("Fasteners", "Bearings", "Packaging")
 TODAY = np.datetime64("2025-12-31")
+_DAY = np.timedelta64(1, "D")
 _DAYS = 3 * 365
 _IMPORTANCE = np.array([0.35, 0.15, 0.3, 0.2])
 
@@ -43,8 +44,8 @@ def simulate(lines: int, suppliers: int, materials: int = 12, seed: int = 0) -> 
     by_sea = random.random(lines) < 0.3
     size = random.normal(size=lines)
     ordered = 10 * np.ceil(40 * np.exp(0.7 * size)).astype(int)
-    ordered_on = TODAY - np.sort(random.integers(_DAYS, size=lines))[::-1]
-    due_on = ordered_on + random.integers(14, 45, lines)
+    ordered_on = TODAY - np.sort(random.integers(_DAYS, size=lines))[::-1] * _DAY
+    due_on = ordered_on + random.integers(14, 45, lines) * _DAY
     is_late = happens(-2 - delivery + 1.2 * by_sea + 0.4 * size)
     delay = np.where(is_late, random.geometric(1 / 7, lines), -random.integers(3, size=lines))
     shortfall = happens(-2.5 - quantity) * random.uniform(0.05, 0.3, lines)
@@ -53,7 +54,7 @@ def simulate(lines: int, suppliers: int, materials: int = 12, seed: int = 0) -> 
     list_price = random.lognormal(2, 0.7, materials)[material]
     unit_price = (list_price * np.exp(-0.05 * price + random.normal(0, 0.02, lines))).round(2)
     invoiced = unit_price * (1 + happens(-3 - price) * random.uniform(0.02, 0.1, lines))
-    is_open = due_on + delay > TODAY
+    is_open = due_on + delay * _DAY > TODAY
     names = np.array([f"Supplier {index + 1:02}" for index in range(suppliers)], object)
     columns = {
         "order_id": 4_500_000_000 + np.arange(lines),
@@ -63,7 +64,7 @@ def simulate(lines: int, suppliers: int, materials: int = 12, seed: int = 0) -> 
         "material": np.array([f"M-{100 + index}" for index in range(materials)], object)[material],
         "order_date": ordered_on,
         "due_date": due_on,
-        "delivery_date": np.where(is_open, np.datetime64("NaT"), due_on + delay),
+        "delivery_date": np.where(is_open, np.datetime64("NaT", "D"), due_on + delay * _DAY),
         "ordered_quantity": ordered,
         "received_quantity": np.where(is_open, np.nan, received),
         "rejected_quantity": np.where(is_open, np.nan, rejected),

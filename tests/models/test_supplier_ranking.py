@@ -330,7 +330,7 @@ def test_every_damaged_array_is_refused(small, tmp_path, name):
     with np.load(folder / name) as stored:
         arrays = dict(stored)
     for key, array in arrays.items():
-        for damaged in (array[None], np.append(array, np.inf)):
+        for damaged in (array[None], np.append(array, [np.inf])):
             np.savez(folder / name, **{**arrays, key: damaged})
             with pytest.raises(InvalidModelError):
                 SupplierRanker(files_in(folder), "cpu").lines()
