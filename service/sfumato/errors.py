@@ -1,9 +1,12 @@
 """What the service raises, beside the library's errors. `api.failures` gives each its status."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from sfumato_models.errors import LimitError, SfumatoError
+from pydantic import ValidationError
+
+from sfumato_models.errors import InputError, LimitError, SfumatoError
 
 
 class UnauthenticatedError(SfumatoError):
@@ -59,6 +62,15 @@ def is_disk_full(error: BaseException) -> bool:
     """Python, SQLite and obstore each have their own type for it, but keep the system's words."""
     cause = str(getattr(error, "orig", error))
     return any(words in cause for words in ("No space left", "disk is full", "quota exceeded"))
+
+
+@contextmanager
+def refusing_invalid(under: str) -> Iterator[None]:
+    """Turn pydantic's complaints about the part of a request named `under` into an `InputError`."""
+    try:
+        yield
+    except ValidationError as error:
+        raise InputError(explain_invalid(error.errors(include_input=False), under)) from error
 
 
 def explain_invalid(problems: Sequence[Mapping[str, Any]], under: str = "") -> str:

@@ -154,11 +154,6 @@ class Registry:
             else:
                 session.delete(_required_deployment(session, name, number))
 
-    def annotate_model(self, name: str, annotations: Json) -> None:
-        with self._change() as session:
-            model = _model(session, name, lock=True)
-            model.annotations = model.annotations | annotations
-
     def annotate_version(self, name: str, number: int, annotations: Json) -> None:
         with self._change() as session:
             _model(session, name, lock=True)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
-from sfumato.errors import explain_invalid
+from sfumato.errors import refusing_invalid
 from sfumato.storage.tables import Json
 from sfumato_models.dataset import Upload
 from sfumato_models.errors import InputError
@@ -80,10 +80,8 @@ class ColumnMapping(BaseModel):
             find_name(self.priority, self.output, "output")
         schema = ClassificationOptions if type == "classification" else TicketOptions
         outputs = self.output or (self.input if type == "clustering" else [])
-        try:
+        with refusing_invalid("mapping"):
             return schema(inputs=self.input, outputs=outputs)
-        except ValidationError as error:
-            raise InputError(explain_invalid(error.errors(), under="mapping")) from error
 
 
 class OutputClasses(BaseModel):

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
 import orjson
-from pydantic import BaseModel, Field, StrictInt, StrictStr, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, StrictInt, StrictStr, TypeAdapter
 
-from sfumato.errors import explain_invalid
-from sfumato_models.errors import InputError
+from sfumato.errors import refusing_invalid
 from sfumato_models.inputs.vectors import VectorReader
 from sfumato_models.similarity import Item, most_similar
 
@@ -30,10 +29,8 @@ class VectorDocument:
         self._reader = VectorReader()
 
     def parse(self, document: bytes, shape: TypeAdapter[T], name: str = "") -> T:
-        try:
+        with refusing_invalid(name):
             return shape.validate_json(self._reader.outline(document))
-        except ValidationError as error:
-            raise InputError(explain_invalid(error.errors(include_input=False), name)) from error
 
     def items(self, parsed: Sequence[NamedVector]) -> list[Item]:
         return [

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastapi import File, Form, Response, UploadFile
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 from pydantic.alias_generators import to_camel
 
 from sfumato.api.call import Call
@@ -12,7 +12,7 @@ from sfumato.api.guard import guarded_router
 from sfumato.api.sap.envelopes import envelope
 from sfumato.api.sap.requests import Options, all_readable, named_model, parse_options, post_on
 from sfumato.api.topics import sent_documents
-from sfumato.errors import explain_invalid
+from sfumato.errors import refusing_invalid
 from sfumato.serving.topics import (
     check_answer_size,
     count_with_content,
@@ -78,10 +78,8 @@ async def detect(
 
 
 def _validated(options: dict[str, Any]) -> _TopicOptions:
-    try:
+    with refusing_invalid("options"):
         return _TopicOptions.model_validate(options)
-    except ValidationError as error:
-        raise InputError(explain_invalid(error.errors(), under="options")) from error
 
 
 def _check_counts(documents: Sequence[str], topics: int | None, sent_archive: bool) -> None:

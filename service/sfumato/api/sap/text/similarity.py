@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from fastapi import File, Form, Response, UploadFile
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter
 
 from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
 from sfumato.api.sap.envelopes import envelope
 from sfumato.api.sap.requests import Options, parse_options, post_on
-from sfumato.errors import explain_invalid
+from sfumato.errors import refusing_invalid
 from sfumato.serving.similarity import DEFAULT_MATCHES, NamedVector, VectorDocument, score
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.archives import is_archive, unpack
@@ -62,10 +62,8 @@ async def sap_similarity(
     call: Call, files: Files, texts: Texts = "", options: Options = ""
 ) -> Response:
     chosen = parse_options(options)
-    try:
+    with refusing_invalid("options"):
         top_k = _Options.model_validate(chosen).top_k
-    except ValidationError as error:
-        raise InputError(explain_invalid(error.errors(), "options")) from error
     if bool(files) == bool(texts):
         raise InputError("Send either `files` or `texts`, as form fields.")
     uploads = call.inputs(files, call.services.settings.document_rules)
