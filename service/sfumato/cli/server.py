@@ -1,26 +1,17 @@
-"""The `sfumato` command. Each command imports what it needs, so that `--help` is quick."""
+"""The commands that run a server, or prepare one."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from sfumato_models.errors import InputError, SfumatoError
+from sfumato.cli.local import local_settings
+from sfumato_models.errors import InputError
 
-if TYPE_CHECKING:
-    from sfumato.settings import Settings
-
-app = typer.Typer(
-    help="A self-hosted machine-learning service. Settings are SFUMATO_* variables.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
+commands = typer.Typer()
 
 
-@app.command()
+@commands.command()
 def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
@@ -28,11 +19,11 @@ def serve(
     """Start the server."""
     from sfumato import server
 
-    with _settings() as settings:
+    with local_settings() as settings:
         server.serve(settings, host, port)
 
 
-@app.command()
+@commands.command()
 def pull(
     names: Annotated[list[str] | None, typer.Argument(help="By default, all of them.")] = None,
 ) -> None:
@@ -40,7 +31,7 @@ def pull(
     from sfumato_models.catalog import CATALOG
     from sfumato_models.catalog.cache import pretrained_files
 
-    with _settings() as settings:
+    with local_settings() as settings:
         for name in names or CATALOG:
             if name not in CATALOG:
                 raise InputError(f"There is no {name!r}. The models are {', '.join(CATALOG)}.")
@@ -49,7 +40,7 @@ def pull(
                 typer.echo(f"{name}:{version} ({recipe.precision}) is ready.")
 
 
-@app.command()
+@commands.command()
 def service_key(
     url: Annotated[str, typer.Option(help="By default SFUMATO_PUBLIC_URL, or this machine.")] = "",
     name: Annotated[str, typer.Option(help="The key; any but admin needs its secret.")] = "admin",
@@ -61,31 +52,9 @@ def service_key(
     from sfumato.api.sap.sti import sti_service_key
     from sfumato.auth import ADMIN, admin_secret
 
-    with _settings() as settings:
+    with local_settings() as settings:
         if not secret and name != ADMIN:
             raise InputError(f"Only a hash of {name!r} is stored, so give its --secret.")
         base_url = (url or settings.public_url or "http://127.0.0.1:8000").rstrip("/")
         make = sti_service_key if sti else service_key
         typer.echo(json.dumps(make(base_url, name, secret or admin_secret(settings)), indent=2))
-
-
-@contextmanager
-def _settings() -> Iterator["Settings"]:
-    """The settings, and a one-line exit for whatever the user can put right."""
-    from pydantic import ValidationError
-    from pydantic_settings import SettingsError
-
-    from sfumato.settings import Settings
-
-    try:
-        try:
-            settings = Settings()
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(
-                f"SFUMATO_{str(problem['loc'][0]).upper()}: {problem['msg']}."
-            ) from error
-        yield settings
-    except (SfumatoError, SettingsError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from error
