@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -11,6 +11,9 @@ from sfumato_models.dataset import Dataset, DatasetSummary
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.runtime.tensors import TensorModel
+
+ColumnName = Annotated[str, Field(json_schema_extra={"format": "column"})]
+"""An option that names a column of the dataset, so that a form can offer a list of them."""
 
 
 class Model(Protocol):
@@ -72,3 +75,4 @@ class Task(Generic[OptionsT]):
     options: type[OptionsT]
     check: Callable[[DatasetSummary, OptionsT], None]
     train: Callable[[Dataset, OptionsT, TrainingContext], Trained]
+    dataset_kind: Literal["images", "texts", "tables"] = "tables"

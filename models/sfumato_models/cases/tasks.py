@@ -3,13 +3,13 @@
 from pydantic import Field
 
 from sfumato_models.dataset import Dataset
-from sfumato_models.task import Task, Trained, TrainingContext
+from sfumato_models.task import ColumnName, Task, Trained, TrainingContext
 from sfumato_models.tickets.options import MAX_COLUMNS, TicketOptions, check_columns
 from sfumato_models.topics.limits import MAX_TOPICS
 
 
 class ClusteringOptions(TicketOptions):
-    outputs: list[str] = Field(
+    outputs: list[ColumnName] = Field(
         [], max_length=MAX_COLUMNS, description="The columns to keep of each group's tickets."
     )
     clusters: int | None = Field(

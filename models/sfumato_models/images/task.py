@@ -30,4 +30,4 @@ def _train(dataset: Dataset, options: ImageOptions, context: TrainingContext) ->
     return train(dataset, options, context)
 
 
-TASK = Task(ImageOptions, _check, _train)
+TASK = Task(ImageOptions, _check, _train, dataset_kind="images")

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from sfumato_models.task import TaskOptions
+from sfumato_models.task import ColumnName, TaskOptions
 
 Criterion = Literal["delivery", "quantity", "quality", "price"]
 CRITERIA: tuple[Criterion, ...] = get_args(Criterion)
@@ -77,8 +77,8 @@ class Tolerances(Strict):
 
 
 class SupplierOptions(TaskOptions):
-    columns: dict[Role, str] = Field({}, description="Role to column name.")
-    context: list[str] = Field(
+    columns: dict[Role, ColumnName] = Field({}, description="Role to column name.")
+    context: list[ColumnName] = Field(
         [], max_length=20, description="Further columns, known when ordering, that bear on delay."
     )
     weights: Weights = Weights(delivery=0.35, quantity=0.15, quality=0.3, price=0.2)

@@ -7,7 +7,7 @@ from pydantic import Discriminator, Field, Tag, model_validator
 from sfumato_models.dataset import DatasetSummary
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.column_names import find_name, match_name, name_key
-from sfumato_models.task import TaskOptions
+from sfumato_models.task import ColumnName, TaskOptions
 from sfumato_models.training.options import SearchOptions
 
 MAX_COLUMNS = 50
@@ -28,10 +28,10 @@ class EncoderOptions(TaskOptions):
 
 
 class TicketOptions(EncoderOptions):
-    inputs: list[str] = Field(
+    inputs: list[ColumnName] = Field(
         min_length=1, max_length=MAX_COLUMNS, description="The columns that hold a ticket's text."
     )
-    outputs: list[str] = Field(
+    outputs: list[ColumnName] = Field(
         min_length=1, max_length=MAX_COLUMNS, description="The columns that answers hold."
     )
 
@@ -48,7 +48,7 @@ class TextOptions(EncoderOptions, SearchOptions):
 
 
 class ClassificationOptions(TicketOptions, SearchOptions):
-    date_column: str | None = Field(
+    date_column: ColumnName | None = Field(
         None, description="Test on the latest tickets by this column, not on a random part."
     )
     target_accuracy: TargetAccuracy = Field(

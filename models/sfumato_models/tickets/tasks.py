@@ -45,4 +45,4 @@ def _train_texts(dataset: Dataset, options: TextOptions, context: TrainingContex
 
 
 CLASSIFICATION = Task(ClassificationOptions, _check_tickets, _train_tickets)
-TEXTS = Task(TextOptions, _check_texts, _train_texts)
+TEXTS = Task(TextOptions, _check_texts, _train_texts, dataset_kind="texts")

@@ -64,6 +64,7 @@ class LogLineView(View):
 
 class TaskView(View):
     name: str
+    dataset_kind: str = Field(examples=["images"], description="What it trains on.")
     options: dict[str, Any] = Field(description="The JSON Schema of the task's options.")
 
 
@@ -106,7 +107,9 @@ def delete_job(call: Call, job_id: JobId) -> None:
 @router.get("/tasks", summary="List the tasks and their options")
 def list_tasks() -> Listing[TaskView]:
     tasks = [
-        TaskView(name=name, options=find_task(name).options.model_json_schema())
-        for name in TRAINABLE
+        TaskView(
+            name=name, dataset_kind=task.dataset_kind, options=task.options.model_json_schema()
+        )
+        for name, task in zip(TRAINABLE, map(find_task, TRAINABLE), strict=True)
     ]
     return Listing(items=tasks, total=len(tasks))
