@@ -6,7 +6,6 @@ import pytest
 from benchmarks.server import Server, checked, wait_for
 from tests.brought_models import COLOUR_PACKAGE, deploy, upload
 from tests.labelled_photos import photo, photos
-from tests.outside import ACCESS_KEY, SECRET_KEY
 from tests.samples import zip_of
 
 TASK, QUICK = "image-classification", {"backbone": "resnet-50"}
@@ -21,18 +20,8 @@ def server(request, server, tmp_path_factory):
     if request.param == "embedded":
         yield server
         return
-    request.getfixturevalue("bucket")
-    environment = {
-        "AWS_ENDPOINT_URL": request.getfixturevalue("endpoint"),
-        "AWS_ALLOW_HTTP": "true",
-        "AWS_ACCESS_KEY_ID": ACCESS_KEY,
-        "AWS_SECRET_ACCESS_KEY": SECRET_KEY,
-    }
-    stores = {
-        "database_url": request.getfixturevalue("postgres_url"),
-        "blob_url": "s3://data/blobs",
-    }
-    with Server(tmp_path_factory.mktemp("remote"), environment=environment, **stores) as remote:
+    storage = request.getfixturevalue("remote_storage")()
+    with Server(tmp_path_factory.mktemp("remote"), **storage) as remote:
         yield remote
 
 
