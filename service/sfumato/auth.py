@@ -45,7 +45,7 @@ class Keys:
             raise StartupError("The admin key travels in a header, so it must be plain ASCII.")
         self._database = database
         self._refreshing = threading.Lock()
-        with database.write() as session:
+        with database.change() as session:
             self._token_secret = session.scalars(sa.select(Installation.token_secret)).one()
             admin = session.get(Key, ADMIN)
             if admin is None or admin.secret_sha256 != _hash(admin_secret):
@@ -65,7 +65,7 @@ class Keys:
             check_name(model, "model")
         secret = _new_secret()
         key = _key(name, secret, role, models)
-        with self._database.write() as session:
+        with self._database.change() as session:
             if session.get(Key, name):
                 raise ConflictError(f"There is already a key named {name!r}.")
             session.add(key)
@@ -88,7 +88,7 @@ class Keys:
                 f"{ADMIN_KEY_FILE} in the data folder, and restart."
             )
         key = self.get(name)
-        with self._database.write() as session:
+        with self._database.change() as session:
             session.execute(sa.delete(Key).where(Key.id == key.id))
         self.refresh()
 

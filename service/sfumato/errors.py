@@ -38,7 +38,11 @@ class OverloadedError(SfumatoError):
 
 
 class StorageError(SfumatoError):
-    """The database or the blob store cannot be reached, or holds a damaged file."""
+    """The database or the blob store cannot be used, or holds a damaged file."""
+
+
+class OutageError(StorageError):
+    """The database or the blob store does not answer; the same call can succeed later."""
 
 
 class DiskFullError(StorageError):
@@ -48,6 +52,10 @@ class DiskFullError(StorageError):
 
 class StartupError(SfumatoError):
     """The server cannot start with these settings or this data folder."""
+
+
+class JobLostError(SfumatoError):
+    """The job was cancelled, deleted or taken over by another worker."""
 
 
 class ChildError(SfumatoError):

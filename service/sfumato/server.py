@@ -1,4 +1,4 @@
-"""Runs the application as a process: logging, the socket, the greeting, a clean stop."""
+"""Runs a server or a worker as a process: logging, the socket, the greeting, a clean stop."""
 
 import logging
 import os
@@ -7,7 +7,9 @@ import signal
 import socket
 import sys
 import tempfile
+import threading
 import time
+from contextlib import nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from sfumato.api.middleware import request_id
 from sfumato.app import create_app
 from sfumato.auth import ADMIN_KEY_FILE
 from sfumato.errors import StartupError
-from sfumato.services import open_services
+from sfumato.services import open_lifecycle, open_services, running_jobs
 from sfumato.serving.images import DEFAULT_IMAGE_MODEL
 from sfumato.settings import Settings
 
@@ -26,12 +28,16 @@ from sfumato.settings import Settings
 _KEEP_ALIVE_S = 75
 
 
-def serve(settings: Settings, host: str, port: int) -> None:
-    _configure_logging(settings)
-    # Uvicorn raises the signal again once its calls are done; exiting lets the services close.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    tempfile.tempdir = str(settings.scratch_dir)
-    with _listen(host, port) as listener, open_services(settings) as services:
+def serve(settings: Settings, host: str, port: int, *, with_worker: bool = True) -> None:
+    if not with_worker:
+        _require(settings, "A replica", "database_url", "blob_url", "api_key")
+    _prepare_process(settings)
+    with (
+        _listen(host, port) as listener,
+        open_lifecycle(settings) as lifecycle,
+        open_services(lifecycle) as services,
+        running_jobs(lifecycle) if with_worker else nullcontext(),
+    ):
         _keep_blas_to_one_thread()
         loading = services.pool.load(services.pool.resolve(DEFAULT_IMAGE_MODEL))
         if settings.device == "cuda":
@@ -46,9 +52,34 @@ def serve(settings: Settings, host: str, port: int) -> None:
             server_header=False,
             timeout_keep_alive=_KEEP_ALIVE_S,
             timeout_graceful_shutdown=settings.shutdown_timeout_s,
+            timeout_lame_duck=settings.drain_s,
         )
+        server = uvicorn.Server(config)
+        app.state.is_stopping = lambda: server.should_exit
         print(_greeting(settings, host, listener.getsockname()[1]), flush=True)
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
+
+
+def work(settings: Settings) -> None:
+    _require(settings, "A worker", "database_url", "blob_url")
+    _prepare_process(settings)
+    # A worker loads a version only to prove that it can be deployed.
+    settings = settings.model_copy(update={"model_memory_mb": 1})
+    with open_lifecycle(settings) as lifecycle, running_jobs(lifecycle):
+        print("Sfumato's worker is waiting for jobs.", flush=True)
+        threading.Event().wait()
+
+
+def _require(settings: Settings, what: str, *names: str) -> None:
+    if missing := [f"SFUMATO_{name.upper()}" for name in names if not getattr(settings, name)]:
+        raise StartupError(f"{what} shares its state with others. Set {' and '.join(missing)}.")
+
+
+def _prepare_process(settings: Settings) -> None:
+    _configure_logging(settings)
+    # Uvicorn raises the signal again once its calls are done; exiting lets the services close.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    tempfile.tempdir = str(settings.scratch_dir)
 
 
 def _keep_blas_to_one_thread() -> None:

@@ -5,7 +5,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from sfumato_models.inputs.file import ReadingRules
@@ -76,13 +76,17 @@ class Settings(BaseSettings):
     """How long a client may fall silent in the middle of a request."""
     shutdown_timeout_s: PositiveInt = 300
     """How long running calls get to finish after SIGTERM."""
+    drain_s: NonNegativeInt = 0
+    """How long new calls are still served after SIGTERM, while `/readyz` turns traffic away."""
     model_memory_mb: PositiveInt = 4096
     """Loaded models, by estimate. Past it, those unused for longest are unloaded."""
     memory_arena: bool = False
     """Lets ONNX Runtime keep its peak memory for reuse."""
 
     concurrent_jobs: PositiveInt = 1
-    """Jobs that train at the same time."""
+    """Jobs that each worker trains at the same time. Give all workers the same."""
+    worker_timeout_s: PositiveFloat = 30
+    """How long a worker may be silent before another takes over its jobs. Give all the same."""
     job_time_limit_s: PositiveFloat = 24 * 3600
     """The time limit of a job that sets none."""
     job_memory_mb: PositiveInt = 8192

@@ -46,7 +46,7 @@ def pool(registry):
 
 
 def get(pool, reference):
-    return asyncio.run(pool.get(reference, None, ImageEncoder))
+    return asyncio.run(pool.get(pool.resolve(reference), ImageEncoder))
 
 
 def test_a_version_that_fails_to_load_changes_nothing(pool, add):

@@ -17,7 +17,7 @@ from sfumato.services import Services
 from sfumato.serving.pool import Served
 from sfumato.serving.scheduler import FEW
 from sfumato.settings import MB
-from sfumato.storage.tables import Key
+from sfumato.storage.tables import Key, Version
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.archives import is_archive, unpack
 from sfumato_models.inputs.file import InputFile, ReadingRules
@@ -42,9 +42,14 @@ class Call(Request):
         """Where the client reaches this server, with no slash at the end."""
         return (self.services.settings.public_url or str(self.base_url)).rstrip("/")
 
+    async def version(self, reference: str) -> Version:
+        """The deployed `name` or `name:version`, if this key reaches it."""
+        services = self.services
+        return await services.changes.find(partial(services.pool.resolve, reference, self.key))
+
     async def model(self, reference: str, kind: Callable[..., T]) -> Served[T]:
-        """The deployed `name` or `name:version`, if this key reaches it and it is a `kind`."""
-        served = await self.services.pool.get(reference, self.key, kind)
+        """That version, loaded, if it is a `kind`."""
+        served = await self.services.pool.get(await self.version(reference), kind)
         self.services.metrics.count_model_call(served.name, served.version)
         return served
 

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import closing
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 from fastapi import APIRouter, Request, Response, params
@@ -34,13 +35,16 @@ class GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             call = Call(request.scope, request.receive)
+            changes = call.services.changes
             if self.access != "public":
-                call.key = _authenticate(call)
+                call.key = await changes.find(partial(_authenticate, call))
             if self.access == "admin" and call.key.role != "admin":
                 raise ForbiddenError(f"This call needs an admin key, and {call.key.name!r} is not.")
             with closing(Spool()) as spool:
                 if self.access != "infer":
                     await self._read_body(call, spool)
+                    if self.access == "admin":
+                        await changes.catch_up()
                     return await handle(call)
                 with call.services.scheduler.admit():
                     await self._read_body(call, spool)

@@ -37,12 +37,12 @@ async def token_by_post(
     client_id: Annotated[str, Form(examples=["admin"], description="A key's name.")] = "",
     client_secret: Annotated[str, Form(description="Its secret; or use Basic auth.")] = "",
 ) -> Response:
-    return _issue(call, grant_type, client_id, client_secret)
+    return await _issue(call, grant_type, client_id, client_secret)
 
 
 @router.get("/oauth/token", summary="Get a token, with Basic auth", response_model=Token)
 async def token_by_get(call: Call, grant_type: str = "client_credentials") -> Response:
-    return _issue(call, grant_type, "", "")
+    return await _issue(call, grant_type, "", "")
 
 
 def render_failure(failure: Failure) -> Response:
@@ -53,9 +53,10 @@ def render_failure(failure: Failure) -> Response:
     return JsonResponse({"error": error, "error_description": failure.message}, status)
 
 
-def _issue(call: Call, grant_type: str, *from_form: str) -> Response:
+async def _issue(call: Call, grant_type: str, *from_form: str) -> Response:
     if grant_type != "client_credentials":
         raise _GrantError("The only grant_type is client_credentials.")
+    await call.services.changes.catch_up()
     keys = call.services.keys
     for name, secret in (from_form, *_basic_credentials(call)):
         key = keys.find_by_secret(secret)

@@ -15,12 +15,22 @@ commands = typer.Typer()
 def serve(
     host: Annotated[str, typer.Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    worker: Annotated[bool, typer.Option(help="Whether this process also runs jobs.")] = True,
 ) -> None:
     """Start the server."""
     from sfumato import server
 
     with local_settings() as settings:
-        server.serve(settings, host, port)
+        server.serve(settings, host, port, with_worker=worker)
+
+
+@commands.command()
+def worker() -> None:
+    """Run jobs for the servers that share this database and bucket."""
+    from sfumato import server
+
+    with local_settings() as settings:
+        server.work(settings)
 
 
 @commands.command()

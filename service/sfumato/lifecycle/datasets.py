@@ -1,10 +1,9 @@
 """Datasets: a name for a list of uploaded files, and a summary of what they hold."""
 
 import hashlib
-import threading
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from weakref import WeakValueDictionary
 
 import orjson
 import sqlalchemy as sa
@@ -26,8 +25,6 @@ class Datasets:
         self._database = database
         self._blobs = blobs
         self._settings = settings
-        self._turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
-        self._turns_lock = threading.Lock()
 
     def put(self, name: str, uploads: Sequence[Upload], annotations: Json | None = None) -> Dataset:
         """Create or replace a dataset."""
@@ -54,7 +51,7 @@ class Datasets:
 
     def annotate(self, name: str, annotations: Json) -> None:
         with self._database.write() as session:
-            dataset = session.get(Dataset, name, with_for_update=True)
+            dataset = session.get(Dataset, name)
             if dataset is None:
                 raise _unknown(name)
             dataset.annotations = dataset.annotations | annotations
@@ -77,9 +74,8 @@ class Datasets:
             for blob in uploads
         ]
 
-    def _turn(self, name: str) -> threading.Semaphore:
-        with self._turns_lock:
-            return self._turns.setdefault(name, threading.Semaphore())
+    def _turn(self, name: str) -> AbstractContextManager[None]:
+        return self._database.turn(f"dataset {name!r}")
 
     def _save(
         self, name: str, earlier: Dataset | None, uploads: Sequence[Upload], annotations: Json
@@ -95,7 +91,7 @@ class Datasets:
         summary = summarise([*self.open(kept), *added])
         blobs = kept + [self._store(upload) for upload in added]
         with self._database.write() as session:
-            current = session.get(Dataset, name, with_for_update=True)
+            current = session.get(Dataset, name)
             if earlier and (current is None or current.sha256 != earlier.sha256):
                 raise ConflictError(f"The dataset {name!r} changed meanwhile. Append again.")
             return session.merge(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 from pydantic import ValidationError
 
-from sfumato.errors import ConflictError, NotFoundError, explain_invalid
+from sfumato.errors import ConflictError, JobLostError, NotFoundError, explain_invalid
 from sfumato.lifecycle.datasets import Datasets
 from sfumato.lifecycle.registry import Registry
 from sfumato.settings import Settings
@@ -43,7 +43,7 @@ class Jobs:
         self._datasets = datasets
         self._registry = registry
         self._settings = settings
-        self.on_submit: list[Callable[[Job], None]] = []
+        self.on_submit: list[Callable[[], None]] = []
         self.before_finish: list[Callable[[Job], None]] = []
         """Each gets the job as it is about to show, and may get it again after a crash."""
 
@@ -64,7 +64,7 @@ class Jobs:
                 raise ConflictError(f"There is already a job {new.id!r}.")
             session.add(job)
         for listener in self.on_submit:
-            listener(job)
+            listener()
         return job
 
     def get(self, job_id: str) -> Job:
@@ -105,15 +105,37 @@ class Jobs:
         with self._database.write() as session:
             session.execute(sa.delete(Job).filter_by(id=job_id))
 
-    def status(self, job_id: str) -> JobStatus | None:
+    def unfinished(self) -> dict[str, str]:
+        """Ids, oldest first, under names that differ even if an id is used again."""
+        query = sa.select(Job.id, Job.created_at).where(Job.status.in_(UNFINISHED))
         with self._database.read() as session:
-            return session.scalar(sa.select(Job.status).filter_by(id=job_id))
+            rows = session.execute(query.order_by(Job.created_at))
+            return {f"{id}@{created_at.isoformat()}": id for id, created_at in rows}
 
-    def update(self, job_id: str, lines: Sequence[str] = (), **columns: object) -> Job | None:
-        """Change a job and add to its log, unless it has ended."""
+    def take(self, job_id: str, owner: str) -> Job:
+        """From now on, whoever had the job can no longer change it."""
+        if job := self.update(job_id, owner=owner):
+            return job
+        raise JobLostError
+
+    def check_owner(self, job_id: str, owner: str) -> None:
+        query = sa.select(Job.id).filter_by(id=job_id, owner=owner, status="running")
+        with self._database.read() as session:
+            if not session.scalar(query):
+                raise JobLostError
+
+    def update(
+        self,
+        job_id: str,
+        lines: Sequence[str] = (),
+        *,
+        as_owner: str | None = None,
+        **columns: object,
+    ) -> Job | None:
+        """Change a job and add to its log, unless it has ended or has another owner."""
         with self._database.write() as session:
-            job = session.get(Job, job_id, with_for_update=True)
-            if job is None or job.status not in UNFINISHED:
+            job = session.get(Job, job_id)
+            if job is None or job.status not in UNFINISHED or as_owner not in (None, job.owner):
                 return None
             if columns.get("status") == "cancelled" and job.version:
                 return None
@@ -122,9 +144,11 @@ class Jobs:
             session.add_all(LogLine(job_id=job_id, text=line) for line in lines)
             return job
 
-    def finish(self, job_id: str, status: JobStatus, error: str | None = None) -> bool:
+    def finish(
+        self, job_id: str, status: JobStatus, error: str | None = None, as_owner: str | None = None
+    ) -> bool:
         """End a job, unless it has ended. One that has made its version cannot be cancelled."""
-        job = self.update(job_id)
+        job = self.update(job_id, as_owner=as_owner)
         if job is None or (status == "cancelled" and job.version):
             return False
         progress = 1.0 if status == "succeeded" else job.progress
@@ -137,7 +161,7 @@ class Jobs:
             except Exception:
                 logger.exception("A listener failed at the end of job %s", job_id)
         line = f"The job failed: {error}" if error else f"The job has ended: {status}."
-        return self.update(job_id, [line], stage=None, **outcome) is not None
+        return self.update(job_id, [line], as_owner=as_owner, stage=None, **outcome) is not None
 
 
 def _parse_options(schema: type[TaskOptions], options: Json) -> TaskOptions:

@@ -9,7 +9,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
-from sfumato.errors import ConflictError, NotFoundError
+from sfumato.errors import ConflictError, JobLostError, NotFoundError
 from sfumato.lifecycle.names import check_name
 from sfumato.storage.blobs import Blobs
 from sfumato.storage.database import EVERYTHING, Database, Page, Window
@@ -64,21 +64,22 @@ class Registry:
         with self._database.read() as session:
             _target(session, name, task)
 
-    def add_version(self, name: str, new: NewVersion, job_id: str | None = None) -> Version:
-        """Store a version. One that a job made is entered only while that job runs, and once."""
+    def add_version(self, name: str, new: NewVersion, job: Job | None = None) -> Version:
+        """Store a version. One that a job made is entered only by the job's owner, and once."""
         self.check_target(name, new.task)
         blobs = self._blobs.put_files(new.files)
         with self._change() as session:
+            job = job and _still_owned(session, job)
+            if job and job.version:
+                return _version(session, name, job.version)
             model = _target(session, name, new.task)
             model.task = new.task
             model.last_version += 1
             session.add(model)
-            if job_id:
-                job = session.get(Job, job_id, with_for_update=True)
-                if job is None or job.status != "running" or job.version:
-                    raise ConflictError("The job has already ended.")
+            if job:
                 job.version, job.metrics = model.last_version, new.metrics
-            return _insert_version(session, model, **vars(new) | {"files": blobs}, job_id=job_id)
+            columns = vars(new) | {"files": blobs, "job_id": job and job.id}
+            return _insert_version(session, model, **columns)
 
     def files(self, version: Version) -> ModelFiles:
         """A version's files on this machine. A pretrained one is fetched and built if need be."""
@@ -128,11 +129,19 @@ class Registry:
             return [(model, version) for model, version in session.execute(query)]
 
     def deploy(
-        self, name: str, number: int, *, as_default: bool, annotations: Json | None = None
+        self,
+        name: str,
+        number: int,
+        *,
+        as_default: bool,
+        annotations: Json | None = None,
+        job: Job | None = None,
     ) -> Deployment:
         """Record a deployment. `ModelPool.deploy` proves first that the version loads."""
         with self._change() as session:
-            model = _model(session, name, lock=True)
+            if job:
+                _still_owned(session, job)
+            model = _model(session, name)
             _version(session, name, number)
             deployment = _deployment_of(session, name, number) or _new_deployment(name, number)
             deployment.annotations = deployment.annotations | (annotations or {})
@@ -144,7 +153,7 @@ class Registry:
     def undeploy(self, name: str, number: int | None = None) -> None:
         """One version, or all. Without its default a model has none: no other is chosen for it."""
         with self._change() as session:
-            model = _model(session, name, lock=True)
+            model = _model(session, name)
             if number in (None, model.default_version):
                 if model.pretrained:
                     raise ConflictError(f"{name!r} needs a default. Deploy another version first.")
@@ -156,25 +165,24 @@ class Registry:
 
     def annotate_version(self, name: str, number: int, annotations: Json) -> None:
         with self._change() as session:
-            _model(session, name, lock=True)
             version = _version(session, name, number)
             version.annotations = version.annotations | annotations
 
     def delete_version(self, name: str, number: int) -> None:
         with self._change() as session:
-            model = _model(session, name, lock=True)
+            model = _model(session, name)
             _delete(session, model, _version(session, name, number))
 
     def delete_model(self, name: str) -> None:
         with self._change() as session:
-            model = _model(session, name, lock=True)
+            model = _model(session, name)
             for version in session.scalars(sa.select(Version).filter_by(model=name)).all():
                 _delete(session, model, version)
             model.annotations = {}
 
     @contextmanager
     def _change(self) -> Iterator[Session]:
-        with self._database.write() as session:
+        with self._database.change() as session:
             yield session
         for listener in self.on_change:
             listener()
@@ -197,9 +205,16 @@ def _insert_version(session: Session, model: Model, **columns: object) -> Versio
     return version
 
 
+def _still_owned(session: Session, job: Job) -> Job:
+    query = sa.select(Job).filter_by(id=job.id, owner=job.owner, status="running")
+    if current := session.scalar(query):
+        return current
+    raise JobLostError
+
+
 def _target(session: Session, name: str, task: str) -> Model:
     check_name(name, "model")
-    model = session.get(Model, name, with_for_update=True) or _new_model(name, task)
+    model = session.get(Model, name) or _new_model(name, task)
     if model.pretrained:
         raise ConflictError(f"{name!r} is a pretrained model. Choose another name.")
     if model.task != task and session.scalar(sa.select(Version).filter_by(model=name).limit(1)):
@@ -209,9 +224,9 @@ def _target(session: Session, name: str, task: str) -> Model:
     return model
 
 
-def _model(session: Session, name: str, *, lock: bool = False) -> Model:
+def _model(session: Session, name: str) -> Model:
     query = sa.select(Model).where(Model.name == name, _HAS_VERSIONS)
-    if model := session.scalar(query.with_for_update() if lock else query):
+    if model := session.scalar(query):
         return model
     raise NotFoundError(f"There is no model {name!r}.")
 

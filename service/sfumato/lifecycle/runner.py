@@ -4,13 +4,22 @@ import logging
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from sfumato.errors import DiskFullError, NotFoundError, StorageError, is_disk_full
-from sfumato.lifecycle.children import ChildLimits, Event, run_in_child
+from sfumato.errors import (
+    DiskFullError,
+    JobLostError,
+    NotFoundError,
+    OutageError,
+    StorageError,
+    is_disk_full,
+)
+from sfumato.lifecycle.children import ChildLimits, run_in_child
+from sfumato.lifecycle.claim import Claim, Interrupted
 from sfumato.lifecycle.jobs import Jobs
 from sfumato.lifecycle.registry import NewVersion, Registry
 from sfumato.lifecycle.training import PinnedUpload, TrainingOrder
@@ -25,14 +34,6 @@ from sfumato_models.task import Trained
 logger = logging.getLogger(__name__)
 
 _MAX_ATTEMPTS = 3
-
-
-class Interrupted(BaseException):
-    """The server is stopping. Not an `Exception`, so that DBOS keeps the workflow pending."""
-
-
-class _AbandonedError(Exception):
-    """The job was cancelled or deleted while it ran."""
 
 
 class JobRunner:
@@ -58,65 +59,59 @@ class JobRunner:
 
     def run(self, job_id: str) -> None:
         """Returns once the job's end is on record, however long the database is away."""
-        while not self._stopping.is_set():
+        claim = Claim(self._jobs, job_id, self._stopping)
+        with suppress(JobLostError):
+            job = claim.take()
             try:
-                return self._run_to_the_end(job_id)
-            except StorageError as error:
-                logger.warning("Job %s waits for the database: %s", job_id, error)
-                self._stopping.wait(2)
-        raise Interrupted
+                self._attempt(claim, job)
+            except Exception as error:
+                if not isinstance(error, SfumatoError):
+                    logger.exception("Job %s failed", job_id)
+                claim.finish("failed", str(DiskFullError() if is_disk_full(error) else error))
+            else:
+                claim.finish("succeeded")
 
-    def _run_to_the_end(self, job_id: str) -> None:
-        job = self._jobs.update(job_id)
-        if job is None:
-            return
-        try:
-            self._attempt(job)
-        except Interrupted:
-            line = "The server is stopping. The job resumes at its next start."
-            self._jobs.update(job_id, [line], status="queued", attempts=job.attempts)
-            raise
-        except _AbandonedError:
-            logger.info("Job %s was stopped", job_id)
-        except Exception as error:
-            if not isinstance(error, SfumatoError):
-                logger.exception("Job %s failed", job_id)
-            self._jobs.finish(
-                job_id, "failed", str(DiskFullError() if is_disk_full(error) else error)
-            )
-        else:
-            self._jobs.finish(job_id, "succeeded")
-
-    def _attempt(self, job: Job) -> None:
+    def _attempt(self, claim: Claim, job: Job) -> None:
         if job.attempts >= _MAX_ATTEMPTS and not job.version:
             raise SfumatoError(f"The server died {job.attempts} times while running this job.")
         line = f"{'Resuming' if job.started_at else 'Starting'} {job.task} on {job.dataset!r}."
-        self._update(job, [line], status="running", attempts=job.attempts + 1, started_at=now())
-        if not job.version:
-            self._train(job)
-        job = self._update(job)
-        if job.deploy:
-            self._update(job, stage="Deploying")
-            self._deploy(job.model, job.version, as_default=job.note is None)
-            self._update(job, [job.note or f"Version {job.version} is deployed as the default."])
+        claim.update([line], status="running", attempts=job.attempts + 1, started_at=now())
+        try:
+            if not job.version:
+                self._train(claim, job)
+            if job.deploy:
+                self._deploy_version(claim)
+        except Interrupted:
+            with suppress(JobLostError):
+                line = "The worker is stopping. The job resumes on the next that is free."
+                claim.update([line], status="queued", attempts=job.attempts)
+            raise
 
-    def _train(self, job: Job) -> None:
+    def _deploy_version(self, claim: Claim) -> None:
+        job = claim.update(stage="Deploying")
+        claim.patiently(
+            partial(self._deploy, job.model, job.version, as_default=job.note is None, job=job)
+        )
+        claim.update([job.note or f"Version {job.version} is deployed as the default."])
+
+    def _train(self, claim: Claim, job: Job) -> None:
         settings = self._settings
         limits = ChildLimits(job.time_limit_s, settings.job_memory_mb, settings.job_niceness)
         with tempfile.TemporaryDirectory(dir=settings.scratch_dir) as output_dir:
+            order = claim.patiently(partial(self._order, job, Path(output_dir)))
             result = run_in_child(
                 "sfumato.lifecycle.training:train",
-                self._order(job, Path(output_dir)).model_dump(mode="json"),
+                order.model_dump(mode="json"),
                 limits,
                 what="The job",
-                on_events=partial(self._record, job),
+                on_events=claim.record,
             )
-            self._register(job, TypeAdapter(Trained).validate_python(result))
+            self._register(claim, TypeAdapter(Trained).validate_python(result))
 
-    def _register(self, job: Job, trained: Trained) -> None:
+    def _register(self, claim: Claim, trained: Trained) -> None:
         verdict = trained.worse_than_incumbent
         note = verdict and f"{verdict} The new version is deployed, but not as the default."
-        self._update(job, stage="Saving", note=note)
+        job = claim.update(stage="Saving", note=note)
         new = NewVersion(
             job.task,
             "trained",
@@ -128,8 +123,8 @@ class JobRunner:
             dataset_sha256=job.dataset_sha256,
             annotations=job.annotations,
         )
-        version = self._registry.add_version(job.model, new, job.id)
-        self._update(job, [f"Saved version {version.version} of {job.model!r}."])
+        version = claim.patiently(partial(self._registry.add_version, job.model, new, job))
+        claim.update([f"Saved version {version.version} of {job.model!r}."])
 
     def _order(self, job: Job, output_dir: Path) -> TrainingOrder:
         uploads = [
@@ -157,21 +152,7 @@ class JobRunner:
         try:
             number = self._registry.model(job.model).default_version or 0
             return dict(self._registry.files(self._registry.version(job.model, number)))
+        except OutageError:
+            raise
         except (NotFoundError, StorageError):  # retraining is how a damaged default is replaced
             return None
-
-    def _record(self, job: Job, events: list[Event]) -> None:
-        if self._stopping.is_set():
-            raise Interrupted
-        if events:
-            reports = [event for event in events if "progress" in event]
-            lines = [event["log"] for event in events if "log" in event]
-            self._update(job, lines, **(reports[-1] if reports else {}))
-        elif self._jobs.status(job.id) != "running":
-            raise _AbandonedError
-
-    def _update(self, job: Job, lines: list[str] | None = None, **columns: object) -> Job:
-        updated = self._jobs.update(job.id, lines or (), **columns)
-        if updated is None:
-            raise _AbandonedError
-        return updated

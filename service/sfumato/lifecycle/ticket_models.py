@@ -4,7 +4,6 @@ Models of one type, language and business object are versions of one native mode
 one is its default version. So a key that names that model keeps working across retraining.
 """
 
-import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -16,12 +15,11 @@ from sfumato.lifecycle.datasets import Datasets
 from sfumato.lifecycle.jobs import Jobs, NewJob
 from sfumato.lifecycle.registry import Registry
 from sfumato.lifecycle.ticket_scenarios import NAME_PREFIX, Blueprint, ColumnMapping, Scenario
+from sfumato.storage.database import Database
 from sfumato.storage.tables import Dataset, Job, Version, now
 from sfumato_models.dataset import Upload
 
 Status = Literal["NEW", "PENDING_TRAINING", "IN_TRAINING", "READY", "ACTIVE", "FAILED"]
-
-_TURNS = [threading.Lock() for _ in range(64)]  # shared out among the models by their ids
 
 
 @dataclass(frozen=True)
@@ -58,11 +56,13 @@ class TicketModelState:
 class TicketModels:
     def __init__(
         self,
+        database: Database,
         datasets: Datasets,
         jobs: Jobs,
         registry: Registry,
         deploy: Callable[[str, int], object],
     ) -> None:
+        self._database = database
         self._datasets = datasets
         self._jobs = jobs
         self._registry = registry
@@ -180,7 +180,7 @@ class TicketModels:
     @contextmanager
     def _changing(self, model_id: str) -> Iterator[TicketModelState]:
         """Each change rewrites the whole blueprint, so two at once would lose one."""
-        with _TURNS[hash(model_id) % len(_TURNS)]:
+        with self._database.turn(f"ticket model {model_id!r}"):
             yield self.get(model_id)
 
     def _store(self, blueprint: Blueprint, uploads: Sequence[Upload]) -> TicketModelState:

@@ -4,15 +4,15 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from sfumato.errors import ForbiddenError, NotFoundError
 from sfumato.lifecycle.registry import Registry
 from sfumato.storage import tables
-from sfumato.storage.tables import Deployment, Json, Key, Version
+from sfumato.storage.tables import Deployment, Job, Json, Key, Version
 from sfumato_models.errors import InputError, InvalidModelError, ModelUnavailableError, SfumatoError
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.task import Model
@@ -25,6 +25,8 @@ T = TypeVar("T")
 # A graph is held by two sessions, one for load and one for a lone call.
 _MEMORY_PER_FILE_BYTE = 2
 _LOADERS = 4
+# How long the old default goes on answering while the new one loads. After that, calls wait for it.
+_HANDOVER_S = 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +81,7 @@ class ModelPool:
             routes: dict[str, Route] = {}
             for model, version in self._registry.deployed():
                 routes.setdefault(model.name, Route(model)).versions[version.version] = version
+            wait(list(map(self.load, self._successors(routes))), _HANDOVER_S)
             self.routes = routes
             with self._lock:
                 for (name, number), slot in list(self._slots.items()):
@@ -106,9 +109,8 @@ class ModelPool:
         deployed = ", ".join(map(str, sorted(route.versions)))
         raise NotFoundError(f"{name!r} has {problem}. Its deployed versions are {deployed}.")
 
-    async def get(self, reference: str, key: Key | None, kind: Callable[..., T]) -> Served[T]:
-        """A deployed model of the given class or protocol, loaded if need be."""
-        version = self.resolve(reference, key)
+    async def get(self, version: Version, kind: Callable[..., T]) -> Served[T]:
+        """The version as a model of the given class or protocol, loaded if need be."""
         loading = self.load(version)
         if not loading.done():  # shielded: other calls wait for the same load
             await asyncio.shield(asyncio.wrap_future(loading))
@@ -118,11 +120,19 @@ class ModelPool:
         return Served(version.model, version.version, model, version)
 
     def deploy(
-        self, name: str, number: int, *, as_default: bool = True, annotations: Json | None = None
+        self,
+        name: str,
+        number: int,
+        *,
+        as_default: bool = True,
+        annotations: Json | None = None,
+        job: Job | None = None,
     ) -> Deployment:
         """Load and warm a version, then route calls to it. One that fails changes nothing."""
         self.load(self._registry.version(name, number)).result()
-        return self._registry.deploy(name, number, as_default=as_default, annotations=annotations)
+        return self._registry.deploy(
+            name, number, as_default=as_default, annotations=annotations, job=job
+        )
 
     def load(self, version: Version) -> Future[Model]:
         with self._lock:
@@ -150,6 +160,14 @@ class ModelPool:
 
     def close(self) -> None:
         self._loaders.shutdown(wait=False, cancel_futures=True)
+
+    def _successors(self, routes: Mapping[str, Route]) -> Iterator[Version]:
+        """The new defaults of the models whose present default is in use here."""
+        for name, route in routes.items():
+            old = self.routes[name].model.default_version if name in self.routes else None
+            new = route.model.default_version
+            if new and new != old and (name, old) in self._slots:
+                yield route.versions[new]
 
     def _is_deployed(self, name: str, number: int) -> bool:
         route = self.routes.get(name)

@@ -2,8 +2,7 @@
 
 import hashlib
 import os
-import shutil
-import tempfile
+import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -12,9 +11,9 @@ from pathlib import Path
 import obstore
 import sqlalchemy as sa
 from obstore.exceptions import BaseError
-from obstore.store import LocalStore, from_url
+from obstore.store import LocalStore, ObjectStore, from_url
 
-from sfumato.errors import DiskFullError, StartupError, StorageError, is_disk_full
+from sfumato.errors import DiskFullError, OutageError, StartupError, StorageError, is_disk_full
 from sfumato.storage.database import Database
 from sfumato.storage.tables import BlobRef, Orphan, now
 from sfumato_models.files import ModelFiles, StoredFile
@@ -31,7 +30,7 @@ class Blobs:
         self._database = database
         self._folder = folder
         self._is_remote = url is not None
-        self._store = from_url(url) if url else LocalStore(folder)
+        self._store = _bucket(url) if url else LocalStore(folder)
         self._verified: dict[str, tuple[int, int]] = {}
 
     def claim(self, installation_id: str) -> None:
@@ -80,26 +79,37 @@ class Blobs:
 
     def sweep(self, in_use: Collection[str], grace: timedelta) -> None:
         """Delete blobs that every sweep over the grace period has found unused."""
+        copies = {path.name for path in self._folder.iterdir()} if self._is_remote else set()
         with storage_errors():
             stored = {item["path"] for batch in obstore.list(self._store) for item in batch}
+        for name in filter(_is_hash, copies.difference(stored, in_use)):
+            (self._folder / name).unlink(missing_ok=True)
         unused = {name for name in stored if _is_hash(name) and name not in in_use}
-        with self._database.write() as session, storage_errors():
-            for orphan in session.scalars(sa.select(Orphan).with_for_update()).all():
+        with self._database.write() as session:
+            orphans = session.scalars(sa.select(Orphan)).all()
+            for orphan in orphans:
                 if orphan.sha256 not in unused:
                     session.delete(orphan)
-                elif now() - orphan.since >= grace:
-                    # Inside the transaction, so a `put` of the same content waits and then writes.
-                    obstore.delete(self._store, orphan.sha256)
-                    (self._folder / orphan.sha256).unlink(missing_ok=True)
-                    session.delete(orphan)
-                unused.discard(orphan.sha256)
-            session.add_all(Orphan(sha256=name) for name in unused)
+            known = {orphan.sha256 for orphan in orphans}
+            session.add_all(Orphan(sha256=name) for name in unused - known)
+        for orphan in orphans:
+            if orphan.sha256 in unused and now() - orphan.since >= grace:
+                self._delete(orphan)
 
     def discard_partial_writes(self) -> None:
         """Remove what a killed process left. Listings hide these files, so no sweep finds them."""
         for path in self._folder.glob("*#*"):
             if _is_hash(path.name.partition("#")[0]):
                 path.unlink()
+
+    def _delete(self, orphan: Orphan) -> None:
+        # Inside a transaction, so a `put` of the same content waits and then writes.
+        with self._database.write() as session, storage_errors():
+            if row := session.scalar(
+                sa.select(Orphan).filter_by(sha256=orphan.sha256, since=orphan.since)
+            ):
+                obstore.delete(self._store, orphan.sha256)
+                session.delete(row)
 
     def _holds(self, sha256: str) -> bool:
         return not self._is_remote and self._is_intact(sha256)
@@ -115,15 +125,23 @@ class Blobs:
         return False
 
     def _download(self, sha256: str) -> None:
-        with (
-            storage_errors(),
-            suppress(FileNotFoundError),
-            tempfile.TemporaryDirectory(dir=self._folder) as staging,
-        ):
-            partial = Path(staging, sha256)
-            with partial.open("wb") as stream:
-                stream.writelines(obstore.get(self._store, sha256).stream())
-            shutil.move(partial, self._folder / sha256)
+        partial = self._folder / f"{sha256}#{uuid.uuid4().hex}"
+        try:
+            with storage_errors(), suppress(FileNotFoundError):
+                with partial.open("wb") as stream:
+                    stream.writelines(obstore.get(self._store, sha256).stream())
+                partial.replace(self._folder / sha256)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _bucket(url: str) -> ObjectStore:
+    """By default obstore would retry for minutes, and give up on a download after 30 s."""
+    return from_url(
+        url,
+        client_options={"timeout": timedelta(days=1), "read_timeout": timedelta(seconds=30)},
+        retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
+    )
 
 
 def sync_to_disk(file: Path) -> None:
@@ -148,4 +166,4 @@ def storage_errors(what: str = "The blob store") -> Iterator[None]:
         if is_disk_full(error):
             raise DiskFullError from error
         reason = str(error).partition("\n")[0]
-        raise StorageError(f"{what} cannot be used just now: {reason}") from error
+        raise OutageError(f"{what} cannot be used just now: {reason}") from error

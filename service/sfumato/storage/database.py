@@ -1,22 +1,35 @@
 """The SQL database: opening, migrating, transactions and paging."""
 
 import sqlite3
+import threading
+import uuid
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
+from weakref import WeakValueDictionary
 
 import orjson
 import sqlalchemy as sa
-from sqlalchemy.exc import OperationalError
+from sqlalchemy import exc
 from sqlalchemy.orm import Session
 
-from sfumato.errors import DiskFullError, StartupError, StorageError, is_disk_full
+from sfumato.errors import DiskFullError, OutageError, StartupError, is_disk_full
+from sfumato.storage.tables import Installation
 
 T = TypeVar("T")
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
+
+# A database that has vanished must become an error within seconds. The URL may say otherwise.
+_POSTGRES_TIMEOUTS = {"connect_timeout": "3", "keepalives_idle": "5", "tcp_user_timeout": "10000"}
+# The first time-out frees the lock of a writer that is frozen or cut off.
+_BEGIN_WRITING = """
+    SELECT set_config('idle_in_transaction_session_timeout', '15s', true),
+        set_config('lock_timeout', '30s', true), pg_advisory_xact_lock(hashtext('sfumato'), 0)
+"""
+_TAKE_TURN = sa.text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
 
 
 @dataclass(frozen=True)
@@ -37,7 +50,12 @@ class Page(Generic[T]):
 
 
 class Database:
+    """Writers take turns, on SQLite and on PostgreSQL: what one has read holds when it commits."""
+
     def __init__(self, url: sa.URL) -> None:
+        self.is_shared = url.get_backend_name() == "postgresql"
+        if self.is_shared:
+            url = url.update_query_dict({**_POSTGRES_TIMEOUTS, **url.query})
         self._engine = sa.create_engine(
             url,
             json_serializer=lambda value: orjson.dumps(value).decode(),
@@ -46,14 +64,20 @@ class Database:
             hide_parameters=True,
         )
         self._writer = self._engine.execution_options(writes=True)
-        if url.get_backend_name() == "sqlite":
+        # Outside the pool, or those who hold turns could leave each other no connection to work on.
+        self._turn_holder = sa.create_engine(url, poolclass=sa.NullPool)
+        self._turns: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+        self._turns_lock = threading.Lock()
+        if self.is_shared:
+            sa.event.listen(self._engine, "begin", _begin_in_postgres)
+        else:
             sa.event.listen(self._engine, "connect", _configure_sqlite)
             sa.event.listen(self._engine, "begin", _begin_in_sqlite)
 
     def migrate(self) -> None:
         """Bring the schema up to date. One from a newer release is refused before any write."""
         known = sorted(path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/*.py"))
-        current = self._revision()
+        current = self._format()
         if current == known[-1]:
             return
         if current and current not in known:
@@ -68,7 +92,7 @@ class Database:
             alembic.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
             command.upgrade(alembic, "head")
 
-    def _revision(self) -> str | None:
+    def _format(self) -> str | None:
         with self.read() as session:
             if not sa.inspect(session.connection()).has_table("alembic_version"):
                 return None
@@ -87,6 +111,30 @@ class Database:
         with _translated(), Session(self._writer, expire_on_commit=False) as session:
             yield session
             session.commit()
+
+    @contextmanager
+    def change(self) -> Iterator[Session]:
+        """A write to what each process keeps in memory. The others notice by the `revision`."""
+        with self.write() as session:
+            yield session
+            session.execute(sa.update(Installation).values(revision=uuid.uuid4().hex))
+
+    def revision(self) -> str | None:
+        with self.read() as session:
+            return session.scalar(sa.select(Installation.revision))
+
+    @contextmanager
+    def turn(self, name: str) -> Iterator[None]:
+        """One holder of a name at a time, in all processes, for work too long for a transaction."""
+        with self._turns_lock:
+            in_this_process = self._turns.setdefault(name, threading.Semaphore())
+        with in_this_process, ExitStack() as stack:
+            if self.is_shared:
+                with _translated():
+                    connection = self._turn_holder.connect()
+                    stack.callback(connection.invalidate)  # ends it without a word to the server
+                    connection.execute(_TAKE_TURN, {"name": name})
+            yield
 
     def page(self, query: sa.Select[T], window: Window) -> Page[T]:
         count = sa.select(sa.func.count()).select_from(query.order_by(None).subquery())
@@ -111,16 +159,25 @@ def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
 
 
 def _begin_in_sqlite(connection: sa.Connection) -> None:
-    # A writer takes the lock first, so that what it has read still holds when it commits.
     writes = connection.get_execution_options().get("writes")
     connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+
+
+def _begin_in_postgres(connection: sa.Connection) -> None:
+    if connection.get_execution_options().get("writes"):
+        connection.exec_driver_sql(_BEGIN_WRITING)
 
 
 @contextmanager
 def _translated() -> Iterator[None]:
     try:
         yield
-    except OperationalError as error:
+    except exc.TimeoutError as error:
+        raise OutageError("The database is too busy just now.") from error
+    except exc.DBAPIError as error:
+        if not (isinstance(error, exc.OperationalError) or error.connection_invalidated):
+            raise
         if is_disk_full(error):
             raise DiskFullError from error
-        raise StorageError(f"The database cannot be used just now: {error.orig}") from error
+        reason = str(error.orig).partition("\n")[0]
+        raise OutageError(f"The database cannot be used just now: {reason}") from error

@@ -6,7 +6,7 @@ import secrets
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -31,13 +31,25 @@ def database_url(settings: Settings, sqlite_name: str = "sfumato.db") -> sa.URL:
 @contextmanager
 def open_storage(settings: Settings) -> Iterator[tuple[Database, Blobs]]:
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _held_alone(settings.data_dir), closing(Database(database_url(settings))) as database:
+    with (
+        _opened(settings.data_dir) as folder,
+        closing(Database(database_url(settings))) as database,
+    ):
+        is_alone = _take_alone(folder)
+        if not (is_alone or database.is_shared):
+            raise StartupError(
+                f"Another Sfumato server is using {settings.data_dir}. "
+                "Stop it, or set SFUMATO_DATA_DIR."
+            )
         database.migrate()
-        _empty(settings.scratch_dir)
-        folder = settings.data_dir.absolute() / ("blob-copies" if settings.blob_url else "blobs")
-        blobs = Blobs(database, folder, settings.blob_url)
+        blob_dir = settings.data_dir.absolute() / ("blob-copies" if settings.blob_url else "blobs")
+        blobs = Blobs(database, blob_dir, settings.blob_url)
         blobs.claim(_installation_id(database))
-        blobs.discard_partial_writes()
+        if is_alone:  # so what lies half done here is no one's
+            _empty(settings.scratch_dir)
+            blobs.discard_partial_writes()
+        if database.is_shared:
+            fcntl.flock(folder, fcntl.LOCK_SH)
         sync_to_disk(settings.data_dir)
         yield database, blobs
 
@@ -61,14 +73,16 @@ def _empty(folder: Path) -> None:
 
 
 @contextmanager
-def _held_alone(folder: Path) -> Iterator[None]:
-    with ExitStack() as stack:
-        descriptor = os.open(folder, os.O_RDONLY)
-        stack.callback(os.close, descriptor)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError as error:
-            raise StartupError(
-                f"Another Sfumato server is using {folder}. Stop it, or set SFUMATO_DATA_DIR."
-            ) from error
-        yield
+def _opened(folder: Path) -> Iterator[int]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def _take_alone(folder: int) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False

@@ -70,6 +70,8 @@ class Installation(Record):
 
     id: Mapped[str] = mapped_column(primary_key=True)
     token_secret: Mapped[str]
+    revision: Mapped[str | None]
+    """Changes with the keys and the registry, so that one query tells a process to read them."""
 
 
 class Key(Record):
@@ -107,6 +109,8 @@ class Job(Annotated, Record):
     deploy: Mapped[bool]
     time_limit_s: Mapped[float]
     status: Mapped[JobStatus] = mapped_column(default="queued", index=True)
+    owner: Mapped[str | None]
+    """The claim of the worker that took the job last."""
     attempts: Mapped[int] = mapped_column(default=0)
     progress: Mapped[float] = mapped_column(default=0.0)
     stage: Mapped[str | None]
@@ -126,6 +130,14 @@ class LogLine(Record):
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
     time: Mapped[datetime] = mapped_column(default=now)
     text: Mapped[str]
+
+
+class Worker(Record):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    beat: Mapped[str]
+    """Changes for as long as the worker is alive."""
 
 
 class Model(Annotated, Record):

@@ -57,7 +57,8 @@ async def server_ready(call: Call) -> dict[str, bool]:
 @router.get(_VERSION, include_in_schema=False)
 @router.get(_MODEL, summary="A model's inputs and outputs", description=_ALSO_BY_VERSION)
 async def model_metadata(call: Call, name: Name) -> ModelMetadata:
-    served: Served[Any] = await call.services.pool.get(_reference(call, name), call.key, object)
+    version = await call.version(_reference(call, name))
+    served: Served[Any] = await call.services.pool.get(version, object)
     tensors = _tensor_form(served)
     route = call.services.pool.routes.get(served.name)
     return ModelMetadata(
@@ -73,7 +74,7 @@ async def model_metadata(call: Call, name: Name) -> ModelMetadata:
 @router.get(f"{_VERSION}/ready", include_in_schema=False)
 @router.get(f"{_MODEL}/ready", summary="Whether a model is ready", description=_ALSO_BY_VERSION)
 async def model_ready(call: Call, name: Name) -> dict[str, str | bool]:
-    served = await call.services.pool.get(_reference(call, name), call.key, object)
+    served = await call.services.pool.get(await call.version(_reference(call, name)), object)
     _tensor_form(served)
     return {"name": served.name, "ready": True}
 

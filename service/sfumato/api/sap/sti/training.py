@@ -13,7 +13,6 @@ from sfumato.api.sap.sti import views
 from sfumato.api.sap.sti.shapes import EncodedFile, FileOptions, Request
 from sfumato.api.sap.sti.views import Accuracy, Done, ModelList, ModelView
 from sfumato.errors import NotFoundError
-from sfumato.lifecycle.ticket_models import TicketModels
 from sfumato.lifecycle.ticket_scenarios import ColumnMapping, Scenario
 from sfumato_models.dataset import Upload
 from sfumato_models.errors import InputError
@@ -88,17 +87,12 @@ class ModelFilter(Request):
     model_business_object: str | None = Field(None, examples=["ticket"])
 
 
-def _models(call: Call) -> TicketModels:
-    services = call.services
-    return TicketModels(services.datasets, services.jobs, services.registry, services.pool.deploy)
-
-
 @router.post(
     "/model", summary="Upload tickets as a new model, or a chunk of them", **_WITHOUT_NULLS
 )
 def upload(call: Call, request: UploadRequest) -> ModelView:
     """This does not start the training."""
-    models, complete = _models(call), request.bulk_file_upload_complete
+    models, complete = call.services.ticket_models, request.bulk_file_upload_complete
     if reference := request.bulk_file_upload_reference_model_id:
         first = models.get(reference).blueprint
         if request.scenario not in (None, first.scenario) or request.mapping not in (
@@ -123,7 +117,7 @@ def upload(call: Call, request: UploadRequest) -> ModelView:
 
 @router.post("/increment", summary="Make a model from another's tickets and more", **_WITHOUT_NULLS)
 def increment(call: Call, request: IncrementRequest) -> ModelView:
-    state = _models(call).increment(
+    state = call.services.ticket_models.increment(
         request.reference_model_id, request.upload(call), complete=request.options.complete
     )
     return views.model_view(state, call.services.registry)
@@ -133,7 +127,7 @@ def increment(call: Call, request: IncrementRequest) -> ModelView:
 def list_models(call: Call, wanted: Annotated[ModelFilter, Query()]) -> ModelList:
     groups: dict[tuple[Any, ...], list[str]] = defaultdict(list)
     filters = (wanted.model_status, wanted.model_language, wanted.model_business_object)
-    for state in _models(call).all():
+    for state in call.services.ticket_models.all():
         scenario = state.blueprint.scenario
         values = (state.status, scenario.language, scenario.business_object)
         if all(not f or f.casefold() == v.casefold() for f, v in zip(filters, values, strict=True)):
@@ -149,12 +143,12 @@ def list_models(call: Call, wanted: Annotated[ModelFilter, Query()]) -> ModelLis
 
 @router.get("/model/status", summary="Get a model", **_WITHOUT_NULLS)
 def get_model(call: Call, model_id: ModelId) -> ModelView:
-    return views.model_view(_models(call).get(model_id), call.services.registry)
+    return views.model_view(call.services.ticket_models.get(model_id), call.services.registry)
 
 
 @router.post("/model/train", summary="Start the training")
 def train(call: Call, request: ModelRequest) -> Done:
-    blueprint = _models(call).train(request.model_id)
+    blueprint = call.services.ticket_models.train(request.model_id)
     return Done(model_id=blueprint.id, language=blueprint.scenario.language)
 
 
@@ -165,7 +159,7 @@ def accuracy(
     """Measured on tickets that were held out of the training."""
     from sfumato_models.tickets.held_out import above_threshold
 
-    state, registry = _models(call).get(model_id), call.services.registry
+    state, registry = call.services.ticket_models.get(model_id), call.services.registry
     version, scenario = state.trained("judged"), state.blueprint.scenario
     if scenario.type == "clustering":
         raise InputError("A model for clustering has no accuracy.")
@@ -186,31 +180,31 @@ def accuracy(
 @router.put("/model/activate", summary="Activate a model", **_WITHOUT_NULLS)
 def activate(call: Call, request: ModelRequest) -> Done:
     """It displaces the one of the same type, language and business object, and answers at once."""
-    _models(call).activate(request.model_id)
+    call.services.ticket_models.activate(request.model_id)
     return Done(model_id=request.model_id)
 
 
 @router.put("/model/deactivate", summary="Deactivate a model", **_WITHOUT_NULLS)
 def deactivate(call: Call, request: ModelRequest) -> Done:
-    _models(call).deactivate(request.model_id)
+    call.services.ticket_models.deactivate(request.model_id)
     return Done(model_id=request.model_id)
 
 
 @router.delete("/model", summary="Delete a model with its tickets", **_WITHOUT_NULLS)
 def delete(call: Call, model_id: ModelId) -> Done:
-    _models(call).delete(model_id)
+    call.services.ticket_models.delete(model_id)
     return Done(model_id=model_id)
 
 
 @router.put("/model/disable/category", summary="Stop answering with some classes", **_WITHOUT_NULLS)
 def disable_categories(call: Call, request: CategoryRequest) -> Done:
-    _models(call).switch_categories(request.model_id, request.classes, enabled=False)
+    call.services.ticket_models.switch_categories(request.model_id, request.classes, enabled=False)
     return Done(model_id=request.model_id)
 
 
 @router.put("/model/enable/category", summary="Answer with some classes again", **_WITHOUT_NULLS)
 def enable_categories(call: Call, request: CategoryRequest) -> Done:
-    _models(call).switch_categories(request.model_id, request.classes, enabled=True)
+    call.services.ticket_models.switch_categories(request.model_id, request.classes, enabled=True)
     return Done(model_id=request.model_id)
 
 
