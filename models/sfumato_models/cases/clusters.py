@@ -10,7 +10,8 @@ from sfumato_models.errors import InvalidModelError
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.runtime.tensors import Floats
-from sfumato_models.tickets.model import JsonFile, PastTickets, Ticket, TicketModel
+from sfumato_models.stored import JsonFile
+from sfumato_models.tickets.model import PastTickets, Ticket, TicketModel
 from sfumato_models.topics.model import TopicModel
 
 if TYPE_CHECKING:

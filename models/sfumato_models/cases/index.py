@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from sfumato_models.errors import InvalidModelError
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.tensors import Floats
-from sfumato_models.tickets.model import arrays_of
+from sfumato_models.stored import arrays_of
 from sfumato_models.tickets.neighbours import as_stored, blocks, load_vectors, save_vectors
 from sfumato_models.tickets.terms import Words
 from sfumato_models.tickets.vocabulary import Vocabulary

@@ -11,9 +11,10 @@ from sfumato_models.errors import InvalidModelError
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.runtime.tensors import Floats
+from sfumato_models.stored import JsonFile, file_of
 from sfumato_models.tickets.features import Features, FeatureSpace
 from sfumato_models.tickets.held_out import HeldOutAnswers
-from sfumato_models.tickets.model import JsonFile, PastTickets, Ticket, TicketModel, file_of
+from sfumato_models.tickets.model import PastTickets, Ticket, TicketModel
 from sfumato_models.tickets.neighbours import Neighbours
 from sfumato_models.tickets.options import TargetAccuracy, targets_by_output
 from sfumato_models.tickets.terms import Words

@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field
 from sfumato_models.errors import InvalidModelError
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.tensors import Floats
-from sfumato_models.tickets.model import COLUMNS, Columns, arrays_of
+from sfumato_models.stored import arrays_of
+from sfumato_models.tickets.model import COLUMNS, Columns
 from sfumato_models.training.keys import Indices
 from sfumato_models.training.metrics import class_scores, confusion_matrix
 

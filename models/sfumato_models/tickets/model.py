@@ -1,19 +1,16 @@
 """What all models of tickets share: named columns, and an encoder for the text in them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
-from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field
 
 from sfumato_models.errors import InputError, InvalidModelError, LimitError
-from sfumato_models.files import ModelFiles, StoredFile, part
+from sfumato_models.files import ModelFiles, part
 from sfumato_models.inputs.column_names import list_names, match_name
-from sfumato_models.runtime.numpy import read_arrays
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.runtime.tensors import TensorModel
+from sfumato_models.stored import JsonFile
 from sfumato_models.text.encoder import TextEncoder
 from sfumato_models.text.network import MAX_CHARACTERS
 from sfumato_models.tickets.markup import plain_text
@@ -23,33 +20,6 @@ COLUMNS, PAST = "columns.json", "past.json"
 
 Ticket = Mapping[str, str]
 """Texts by column name, in any letter case."""
-
-
-def file_of(files: ModelFiles, name: str) -> StoredFile:
-    if name not in files:
-        raise InvalidModelError(f"The model lacks its file {name}.")
-    return files[name]
-
-
-def arrays_of(files: ModelFiles, name: str, *wanted: str) -> list[NDArray[Any]]:
-    arrays = read_arrays(file_of(files, name))
-    if not arrays.keys() >= set(wanted):
-        raise InvalidModelError(f"{name} lacks one of the arrays {', '.join(wanted)}.")
-    return [np.asarray(arrays[array]) for array in wanted]
-
-
-class JsonFile(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    def save(self, path: Path) -> None:
-        path.write_text(self.model_dump_json(), encoding="utf-8")
-
-    @classmethod
-    def load(cls, files: ModelFiles, name: str) -> Self:
-        try:
-            return cls.model_validate_json(file_of(files, name).path.read_bytes())
-        except ValidationError as error:
-            raise InvalidModelError(f"{name} is malformed: {error.errors()[0]['msg']}.") from error
 
 
 class Columns(JsonFile):

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from sfumato_models.errors import InvalidModelError
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.tensors import Floats
-from sfumato_models.tickets.model import arrays_of
+from sfumato_models.stored import arrays_of
 from sfumato_models.tickets.vocabulary import unit_rows
 from sfumato_models.training.keys import Indices
 

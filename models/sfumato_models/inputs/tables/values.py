@@ -82,14 +82,15 @@ def describe_cell(sheet: Sheet, name: str, row: int) -> str:
     return f"{sheet.source.at(sheet.lines[row])}: {text} in the column {name!r}"
 
 
-def parse_number(text: str, name: str) -> float:
+def parse_number(text: str, name: str, decimal: str | None = None) -> float:
     """A number typed in a request, NaN when empty. As in JSON, 1.234 is a little over one."""
-    return float(_parse(text, name, NUMBER, "." if "," not in text else None))
+    return float(_parse(text, name, NUMBER, decimal or ("." if "," not in text else None)))
 
 
-def parse_date(text: str, name: str) -> np.datetime64:
+def parse_date(text: str, name: str, order: str | None = None) -> np.datetime64:
     """A date typed in a request, NaT when empty."""
-    return np.datetime64(_parse(text, name, DATE, "dmy" if is_dotted(pa.array([text])) else None))
+    usual = "dmy" if order != "ymd" and is_dotted(pa.array([text])) else order
+    return np.datetime64(_parse(text, name, DATE, usual))
 
 
 def _parse(text: str, name: str, kind: Kind, usual: str | None) -> Any:

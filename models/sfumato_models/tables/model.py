@@ -1,0 +1,70 @@
+"""What all models of a table's rows share: their preparation, and the two ways to call them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sfumato_models.errors import InputError
+from sfumato_models.files import ModelFiles
+from sfumato_models.runtime.onnx import Device
+from sfumato_models.runtime.tensors import TensorModel
+from sfumato_models.tables.columns import Doubles, Errors
+from sfumato_models.tables.preparation import PREPARATION, Preparation, Row
+
+if TYPE_CHECKING:
+    from sfumato_models.inputs.tables import Table
+
+Prediction = dict[str, Any]
+"""Plain JSON values, with at least `value`."""
+Results = dict[str, NDArray[Any]]
+"""Columns of results by name, each with one value a row. Text has the `object` dtype."""
+
+_ROWS_AT_ONCE = 32_768
+
+
+class Scored(NamedTuple):
+    results: Results
+    errors: Errors
+    """The results of these rows mean nothing."""
+
+
+class TableModel(ABC):
+    provider = "numpy"
+    precision = "float64"
+    tensors: TensorModel | None = None
+    batch_size = 256
+    """Rows for one turn of `predict`."""
+    explained_batch_size = 8
+
+    def __init__(self, files: ModelFiles, device: Device) -> None:
+        self.preparation = Preparation.load(files, PREPARATION)
+
+    @abstractmethod
+    def predictions(self, features: Doubles, explain: bool) -> list[Prediction]:
+        """One for each row of prepared features."""
+
+    @abstractmethod
+    def results(self, features: Doubles) -> Results:
+        """The same without explanations, as columns."""
+
+    def predict(self, rows: Sequence[Row], explain: bool = False) -> list[Prediction | InputError]:
+        features, errors = self.preparation.of_rows(rows)
+        answers: list[Prediction | InputError] = list(self.predictions(features, explain))
+        for number, message in errors.items():
+            answers[number] = InputError(message)
+        return answers
+
+    def explain(self, rows: Sequence[Row]) -> list[Prediction | InputError]:
+        return self.predict(rows, explain=True)
+
+    def score(self, table: "Table") -> Scored:
+        features, errors = self.preparation.of_table(table)
+        parts = [
+            self.results(np.ascontiguousarray(features[start : start + _ROWS_AT_ONCE]))
+            for start in range(0, len(features), _ROWS_AT_ONCE)
+        ]
+        results = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return Scored(results, errors)

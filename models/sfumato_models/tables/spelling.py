@@ -1,0 +1,38 @@
+"""What makes two cells the same category, and what the words of a text are."""
+
+import re
+
+from sfumato_models.inputs.folders import label_key
+
+YES = frozenset({"yes", "y", "true", "t", "1", "x", "ja", "j", "wahr", "oui", "si", "sí", "sim"})
+NO = frozenset({"no", "n", "false", "f", "0", "nein", "falsch", "non", "não", "nee"})
+
+_WHOLE_NUMBER = re.compile(r"([0-9]+)(?:\.0+)?")
+_WORD = re.compile(r"[^\W\d_]{2,}")
+
+
+def category_key(text: str) -> str:
+    """What `North` and `NORTH ` have in common, or `007`, `7` and `7.0`."""
+    key = " ".join(label_key(text).split())
+    whole = _WHOLE_NUMBER.fullmatch(key)
+    return (whole[1].lstrip("0") or "0") if whole else key
+
+
+def category_keys(texts: list[str]) -> list[str]:
+    """The keys of a column's distinct texts. Where all say yes or no, any spelling does."""
+    keys = list(map(category_key, texts))
+    if not is_yes_or_no(set(keys)):
+        return keys
+    return ["yes" if key in YES else "no" if key in NO else key for key in keys]
+
+
+def is_yes_or_no(keys: set[str]) -> bool:
+    """One letter beside another may be a code: `X`, `Y` and `N` are three."""
+    words = keys - {""}
+    sides = words & YES, words & NO
+    letters = (sum(len(word) == 1 and word.isalpha() for word in side) for side in sides)
+    return words <= YES | NO and all(sides) and max(letters) <= 1
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(label_key(text))
