@@ -83,8 +83,8 @@ CASES = {
 }
 
 
-def train(task_name, folder):
-    case, task = CASES[task_name], find_task(task_name)
+def train(task_name, folder, case=None):
+    case, task = case or CASES[task_name], find_task(task_name)
 
     def pretrained(name):
         return (_word_encoder if "minilm" in name else colour_backbone)(Path(mkdtemp(dir=folder)))
