@@ -15,6 +15,8 @@ from pathlib import Path
 import httpx
 import psutil
 
+from sfumato.client import Client, JobError
+
 KEY = "a-key-for-this-machine-only"
 
 
@@ -49,7 +51,7 @@ class Memory:
 
 
 class Server:
-    """Keyword arguments are settings. `http` is a client that carries the admin key."""
+    """Keyword arguments are settings. `api` is the Python client, `http` a bare admin one."""
 
     def __init__(self, folder, *, environment=None, **settings):
         self.data_dir = Path(folder) / "data"
@@ -82,6 +84,7 @@ class Server:
             raise RuntimeError(f"The server did not start:\n{self.log}")
         self.url = address[1]
         self.http = self.client(self.key)
+        self.api = Client(self.url, self.key)
         checked(self.http.get("/healthz"))
         return self
 
@@ -89,6 +92,7 @@ class Server:
         self.process.send_signal(signal_number)
         exit_code = self.process.wait(120)
         self.http.close()
+        self.api.close()
         return exit_code
 
     def __enter__(self):
@@ -128,20 +132,18 @@ class Server:
         return httpx.Client(base_url=self.url, headers=headers, timeout=600, trust_env=False)
 
     def create_key(self, name, role="infer", models=()):
-        request = {"name": name, "role": role, "models": list(models)}
-        return checked(self.http.post("/v1/keys", json=request))["secret"]
+        return self.api.keys.create(name, role=role, models=list(models))["secret"]
 
     def upload(self, dataset, files, **options):
         """`files` maps names to bytes or open files."""
-        parts = [("files", part) for part in files.items()]
-        return checked(self.http.put(f"/v1/datasets/{dataset}", files=parts, data=options))
+        return self.api.datasets.put(dataset, *files.items(), table=options)
 
     def submit(self, task, dataset, model, options=None, **more):
-        request = {"task": task, "dataset": dataset, "model": model, "options": options or {}}
-        return checked(self.http.post("/v1/jobs", json=request | more))["id"]
+        job = self.api.jobs.submit(task, dataset=dataset, model=model, options=options, **more)
+        return job["id"]
 
     def job(self, job_id):
-        return checked(self.http.get(f"/v1/jobs/{job_id}"))
+        return self.api.jobs.get(job_id)
 
     def freeze_job(self):
         """The running job's process, held still so that it is surely running for what follows."""
@@ -156,14 +158,13 @@ class Server:
         return child
 
     def finished(self, job_id, timeout_s=7200):
-        wait_for(lambda: time.sleep(0.1) or self.job(job_id)["finished_at"], timeout_s)
-        return self.job(job_id)
+        try:
+            return self.api.jobs.wait(job_id, timeout_s=timeout_s)
+        except JobError as error:
+            return error.job
 
     def train(self, task, dataset, model, options=None, deploy=True):
-        job = self.finished(self.submit(task, dataset, model, options, deploy=deploy))
-        if job["status"] != "succeeded":
-            raise RuntimeError(f"The job {job['status']}: {job['error']}")
-        return job
+        return self.api.jobs.wait(self.submit(task, dataset, model, options, deploy=deploy))
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from pathlib import Path
 import uvicorn
 from threadpoolctl import threadpool_limits
 
+from sfumato.announcement import announcing
 from sfumato.api.middleware import request_id
 from sfumato.app import create_app
 from sfumato.auth import ADMIN_KEY_FILE
@@ -56,8 +57,11 @@ def serve(settings: Settings, host: str, port: int, *, with_worker: bool = True)
         )
         server = uvicorn.Server(config)
         app.state.is_stopping = lambda: server.should_exit
-        print(_greeting(settings, host, listener.getsockname()[1]), flush=True)
-        server.run([listener])
+        url = _local_url(host, listener.getsockname()[1])
+        key_file = None if settings.api_key else settings.data_dir.absolute() / ADMIN_KEY_FILE
+        with announcing(settings.data_dir, url, key_file):
+            print(_greeting(settings.public_url or url, key_file), flush=True)
+            server.run([listener])
 
 
 def work(settings: Settings) -> None:
@@ -96,14 +100,15 @@ def _listen(host: str, port: int) -> socket.socket:
         raise StartupError(f"Cannot listen on {host}:{port}: {error}. Try --port.") from error
 
 
-def _greeting(settings: Settings, host: str, port: int) -> str:
+def _local_url(host: str, port: int) -> str:
+    reachable = {"0.0.0.0": "127.0.0.1", "localhost": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{reachable}]:{port}" if ":" in reachable else f"http://{reachable}:{port}"
+
+
+def _greeting(url: str, key_file: Path | None) -> str:
     """Says where the key is rather than what it is, since this output often ends up in a log."""
-    reachable = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
-        host, f"[{host}]" if ":" in host else host
-    )
-    url = (settings.public_url or f"http://{reachable}:{port}").rstrip("/")
-    key_file = shlex.quote(str(settings.data_dir.absolute() / ADMIN_KEY_FILE))
-    key = "$SFUMATO_API_KEY" if settings.api_key else f"$(cat {key_file})"
+    url = url.rstrip("/")
+    key = f"$(cat {shlex.quote(str(key_file))})" if key_file else "$SFUMATO_API_KEY"
     photo = shlex.quote(f"files=@{_sample_photo()}")
     return (
         f"\nSfumato is listening on {url}, with its API documentation at {url}/docs\n"

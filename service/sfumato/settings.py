@@ -5,9 +5,10 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from sfumato_models.errors import InputError
 from sfumato_models.inputs.file import ReadingRules
 from sfumato_models.inputs.text import DEFAULT_ENCODINGS
 
@@ -144,3 +145,14 @@ class Settings(BaseSettings):
             encodings=self.encodings,
             windows_zip_encoding=self.windows_zip_encoding,
         )
+
+
+def read_settings() -> Settings:
+    """The settings, or an error that names the variable to put right."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"SFUMATO_{str(problem['loc'][0]).upper()}: {problem['msg']}.") from error
+    except SettingsError as error:
+        raise InputError(str(error)) from error

@@ -1,6 +1,7 @@
 """A file that a user sent, on its own or inside an archive."""
 
 import io
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -8,6 +9,9 @@ from pathlib import Path
 from typing import IO, Self
 
 from sfumato_models.inputs.text import DEFAULT_ENCODINGS, decode_text
+
+# Tools leave copies in folders such as `.ipynb_checkpoints`, yet `.NET` and `.22 LR` are labels.
+_HIDDEN = re.compile(r"(?:^|/)(?:\.[a-z_]|\.Trash|\.AppleDouble|@eaDir/)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,3 +60,7 @@ class InputFile:
 
     def text(self) -> str:
         return decode_text(self.read(), self.name, self.rules.encodings)
+
+
+def is_hidden(name: str) -> bool:
+    return bool(_HIDDEN.search(name))

@@ -9,7 +9,7 @@ from typing import Literal
 
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.archives import Unpacked
-from sfumato_models.inputs.file import InputFile, Skipped
+from sfumato_models.inputs.file import InputFile, Skipped, is_hidden
 from sfumato_models.inputs.images import HEAD_BYTES, looks_like_image
 
 Kind = Literal["images", "texts"]
@@ -35,8 +35,6 @@ _CONTAINER = re.compile(
     re.IGNORECASE,
 )
 _MOST_STRAYS_BESIDE_A_LABEL = 2
-# Tools leave copies in folders such as `.ipynb_checkpoints`, yet `.NET` and `.22 LR` are labels.
-_HIDDEN = re.compile(r"(?:^|/)(?:\.[a-z_]|\.Trash|\.AppleDouble|@eaDir/)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +94,7 @@ def pick_files(unpacked: Unpacked, kind: Kind) -> tuple[list[InputFile], list[Sk
 
 
 def _fault(file: InputFile, kind: Kind) -> str | None:
-    if _HIDDEN.search(file.name):
+    if is_hidden(file.name):
         return "hidden"
     if file.size == 0:
         return "empty"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from sfumato_models.errors import InputError, SfumatoError
+from sfumato_models.errors import SfumatoError
 
 if TYPE_CHECKING:
     from sfumato.settings import Settings
@@ -15,20 +15,10 @@ if TYPE_CHECKING:
 @contextmanager
 def local_settings() -> Iterator["Settings"]:
     """The settings, and a one-line exit for whatever the user can put right."""
-    from pydantic import ValidationError
-    from pydantic_settings import SettingsError
-
-    from sfumato.settings import Settings
+    from sfumato.settings import read_settings
 
     try:
-        try:
-            settings = Settings()
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(
-                f"SFUMATO_{str(problem['loc'][0]).upper()}: {problem['msg']}."
-            ) from error
-        yield settings
-    except (SfumatoError, SettingsError, OSError) as error:
+        yield read_settings()
+    except (SfumatoError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from error
