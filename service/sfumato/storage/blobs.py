@@ -137,11 +137,10 @@ class Blobs:
 
 def _bucket(url: str) -> ObjectStore:
     """By default obstore would retry for minutes, and give up on a download after 30 s."""
-    return from_url(
-        url,
-        client_options={"timeout": timedelta(days=1), "read_timeout": timedelta(seconds=30)},
-        retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
-    )
+    # As variables, since `client_options` would displace all those that the operator has set.
+    os.environ.setdefault("AWS_TIMEOUT", "1d")
+    os.environ.setdefault("AWS_READ_TIMEOUT", "30s")
+    return from_url(url, retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)})
 
 
 def sync_to_disk(file: Path) -> None:
