@@ -28,6 +28,7 @@ class ColumnSummary(BaseModel):
     type: Literal["text", "number", "date"]
     empty: int = Field(description="Rows with no value.")
     distinct: int
+    whole: bool = Field(False, description="It holds only numbers written as integers.")
     ambiguity: str | None = Field(
         None, description="Why a job could not read this column, and the option that settles it."
     )

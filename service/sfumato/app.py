@@ -12,7 +12,7 @@ from sfumato import __version__
 from sfumato.api import docs, health, oauth, oip
 from sfumato.api.failures import Failure
 from sfumato.api.middleware import CallMiddleware
-from sfumato.api.sap import envelopes, repository, retraining, sti
+from sfumato.api.sap import envelopes, predictive, repository, retraining, sti
 from sfumato.api.sap import images as sap_images
 from sfumato.api.sap import text as sap_text
 from sfumato.api.sap import topics as sap_topics
@@ -34,12 +34,13 @@ from sfumato.settings import Settings
 
 _NATIVE = (images, texts, topics, similarity, tickets, suppliers)
 _LIFECYCLE = (datasets, jobs, models, packages, keys, oauth)
-_OTHER_DIALECTS = (oip, sap_images, sap_text, sap_topics, retraining, repository, sti)
+_OTHER_DIALECTS = (oip, sap_images, sap_text, sap_topics, retraining, repository, sti, predictive)
 
 _ERROR_SHAPES = {
     "oauth": oauth.render_failure,
     "v2": oip.render_failure,
     "sti": sti.render_failure,
+    predictive.ROOT: predictive.render_failure,
     "api": envelopes.render_failure,
     "ml": envelopes.render_failure,
     "mlfs": envelopes.render_failure,

@@ -13,6 +13,7 @@ from sfumato.lifecycle.heartbeat import Heartbeat
 from sfumato.lifecycle.inbox import Inbox
 from sfumato.lifecycle.jobs import Jobs
 from sfumato.lifecycle.queue import JobQueue
+from sfumato.lifecycle.registrations import Registrations
 from sfumato.lifecycle.registry import Registry
 from sfumato.lifecycle.runner import JobRunner
 from sfumato.lifecycle.sweeper import sweep
@@ -54,6 +55,7 @@ class Services(Lifecycle):
 
     keys: Keys
     changes: Changes
+    registrations: Registrations
     ticket_models: TicketModels
     scheduler: Scheduler
     metrics: Metrics
@@ -94,6 +96,7 @@ def open_services(lifecycle: Lifecycle) -> Iterator[Services]:
             **vars(lifecycle),
             keys=keys,
             changes=changes,
+            registrations=Registrations(database),
             ticket_models=TicketModels(
                 database, lifecycle.datasets, lifecycle.jobs, lifecycle.registry, pool.deploy
             ),

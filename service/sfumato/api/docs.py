@@ -25,6 +25,7 @@ _SECURITY_SCHEMES = {
     },
     "Bearer": {"type": "http", "scheme": "bearer", "description": "A key's secret, or a token."},
 }
+_BASIC = {"type": "http", "scheme": "basic", "description": "A key's name and secret."}
 _PROBLEM = {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
 _OTHER_ERROR = {"application/json": {"schema": {"type": "object"}}}
 
@@ -77,20 +78,18 @@ def _generate(app: FastAPI) -> dict[str, Any]:
         title=app.title, version=app.version, description=app.description, routes=app.routes
     )
     document["security"] = [{name: []} for name in _SECURITY_SCHEMES]
-    document["components"]["securitySchemes"] = _SECURITY_SCHEMES
+    document["components"]["securitySchemes"] = _SECURITY_SCHEMES | {"Basic": _BASIC}
     schemas = document["components"]["schemas"]
     schemas["Problem"] = Problem.model_json_schema()
     del schemas["HTTPValidationError"], schemas["ValidationError"]
-    public = {
-        route.path
-        for route in iter_route_contexts(app.routes)
-        if getattr(route.original_route, "access", None) == "public"
-    }
+    routes = {route.path: route.original_route for route in iter_route_contexts(app.routes)}
     for path, operations in document["paths"].items():
         for operation in operations.values():
             prefill(operation, schemas)
-            if path in public:
+            if getattr(routes.get(path), "access", None) == "public":
                 operation["security"] = []
+            elif getattr(routes.get(path), "basic", False):
+                operation["security"] = [*document["security"], {"Basic": []}]
             operation["responses"].pop("422", None)
             is_native = path.startswith(("/v1/", "/healthz", "/readyz", "/metrics"))
             operation["responses"]["default"] = {

@@ -11,6 +11,7 @@ from fastapi.routing import APIRoute
 from starlette.datastructures import FormData, MutableHeaders
 from starlette.requests import ClientDisconnect
 
+from sfumato.api import basic_auth
 from sfumato.api.call import Call
 from sfumato.api.forms import BodyLimits
 from sfumato.errors import ForbiddenError, MissingKeyError, UnauthenticatedError
@@ -29,6 +30,7 @@ class GuardedRoute(APIRoute):
 
     access: ClassVar[Access]
     body: ClassVar[Body]
+    basic: ClassVar[bool]
 
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
@@ -37,7 +39,7 @@ class GuardedRoute(APIRoute):
             call = Call(request.scope, request.receive)
             changes = call.services.changes
             if self.access != "public":
-                call.key = await changes.find(partial(_authenticate, call))
+                call.key = await changes.find(partial(_authenticate, call, self.basic))
             if self.access == "admin" and call.key.role != "admin":
                 raise ForbiddenError(f"This call needs an admin key, and {call.key.name!r} is not.")
             with closing(Spool()) as spool:
@@ -81,10 +83,15 @@ class GuardedRoute(APIRoute):
         }[self.body]
 
 
-def guarded_router(access: Access, *, body: Body = "documents", **options: Any) -> APIRouter:
-    """A router whose routes need `access`, with the size limits that suit `body`."""
-    route_class = type("GuardedRoute", (GuardedRoute,), {"access": access, "body": body})
-    return APIRouter(route_class=route_class, **options)
+def guarded_router(
+    access: Access, *, body: Body = "documents", basic: bool = False, **options: Any
+) -> APIRouter:
+    """A router whose routes need `access`, with the size limits that suit `body`.
+
+    `basic` also admits Basic auth. Browsers send that by themselves, so keep it to where SAP did.
+    """
+    rules = {"access": access, "body": body, "basic": basic}
+    return APIRouter(route_class=type("GuardedRoute", (GuardedRoute,), rules), **options)
 
 
 def _refuse_unknown_fields(form: FormData, schema: Any) -> None:
@@ -96,13 +103,16 @@ def _refuse_unknown_fields(form: FormData, schema: Any) -> None:
         raise InputError(f"There is no field {name[:50]!r}. {known}")
 
 
-def _authenticate(call: Call) -> Key:
+def _authenticate(call: Call, basic: bool) -> Key:
     scheme, _, token = call.headers.get("authorization", "").partition(" ")
     # Some SAP clients send both headers, one of them as "null".
     offered = [call.headers.get("apikey", ""), token if scheme.lower() == "bearer" else ""]
     for credential in filter(None, offered):
         if key := call.services.keys.find(credential.strip()):
             return key
+    if basic and scheme.lower() == "basic":
+        basic_auth.refuse_forgery(call)
+        return basic_auth.key_of(call)
     if any(offered):
         raise UnauthenticatedError("The key or token is wrong, revoked or expired.")
     raise MissingKeyError("Send a key as `APIKey: <secret>` or `Authorization: Bearer <secret>`.")

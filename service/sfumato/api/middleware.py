@@ -55,7 +55,8 @@ class CallMiddleware:
                 raise
             failure = describe(error, path, call_id)
             response = self._render(failure)
-            response.headers.update(failure.headers)
+            for name, value in failure.headers.items():
+                response.headers.setdefault(name, value)
             await response(scope, receive, send_with_id)
         finally:
             _record(scope, path, status, time.perf_counter() - started)

@@ -1,18 +1,15 @@
 """Exchanges a key's name and secret for a token, in each form that SAP's clients use."""
 
-import base64
-from contextlib import suppress
 from typing import Annotated
-from urllib.parse import unquote_plus
 
 from fastapi import Form, Response
 from pydantic import BaseModel
 
+from sfumato.api import basic_auth
 from sfumato.api.call import Call, JsonResponse
 from sfumato.api.failures import Failure
 from sfumato.api.guard import guarded_router
 from sfumato.auth import TOKEN_LIFETIME_S
-from sfumato.errors import UnauthenticatedError
 from sfumato_models.errors import InputError
 
 router = guarded_router("public", tags=["Keys"])
@@ -53,25 +50,11 @@ def render_failure(failure: Failure) -> Response:
     return JsonResponse({"error": error, "error_description": failure.message}, status)
 
 
-async def _issue(call: Call, grant_type: str, *from_form: str) -> Response:
+async def _issue(call: Call, grant_type: str, client_id: str, secret: str) -> Response:
     if grant_type != "client_credentials":
         raise _GrantError("The only grant_type is client_credentials.")
     await call.services.changes.catch_up()
-    keys = call.services.keys
-    for name, secret in (from_form, *_basic_credentials(call)):
-        key = keys.find_by_secret(secret)
-        if key and key.name == name:
-            token, token_id = keys.issue_token(key)
-            answer = Token(access_token=token, scope=key.role, jti=token_id)
-            return JsonResponse(answer.model_dump(), headers={"Cache-Control": "no-store"})
-    raise UnauthenticatedError("Give a key's name and secret as the client id and secret.")
-
-
-def _basic_credentials(call: Call) -> list[tuple[str, str]]:
-    """As sent, and unescaped: OAuth says to escape them, and most clients do not."""
-    with suppress(ValueError):
-        scheme, encoded = call.headers.get("authorization", "").split()
-        name, secret = base64.b64decode(encoded).decode().split(":", 1)
-        if scheme.lower() == "basic":
-            return [(name, secret), (unquote_plus(name), unquote_plus(secret))]
-    return []
+    key = basic_auth.key_of(call, (client_id, secret))
+    token, token_id = call.services.keys.issue_token(key)
+    answer = Token(access_token=token, scope=key.role, jti=token_id)
+    return JsonResponse(answer.model_dump(), headers={"Cache-Control": "no-store"})

@@ -96,6 +96,18 @@ class Dataset(Annotated, Record):
     updated_at: Mapped[datetime] = mapped_column(default=now)
 
 
+class Registration(Record):
+    """A number for a dataset's name. It outlives the dataset, and is never used twice."""
+
+    __tablename__ = "registrations"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    dataset: Mapped[str]
+    scales: Mapped[Json]
+    """`continuous`, `nominal` or `ordinal`, for the columns of which the user has said so."""
+
+
 class Job(Annotated, Record):
     __tablename__ = "jobs"
 

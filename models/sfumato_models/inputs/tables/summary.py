@@ -35,6 +35,7 @@ def _summarise_column(table: Table, name: str) -> ColumnSummary:
         type=column_type,
         empty=empty,
         distinct=len(cells.values) - bool(empty),
+        whole=column_type == "number" and _are_whole(cells),
         ambiguity=ambiguity,
     )
 
@@ -54,6 +55,12 @@ def _find_type(table: Table, name: str, cells: Cells) -> tuple[ColumnType, str |
     except AmbiguityError as error:
         return column_type, str(error)
     return "text", None
+
+
+def _are_whole(cells: Cells) -> bool:
+    """The first few settle it for most columns of amounts."""
+    parts = cells.values[:SAMPLE_SIZE], cells.values[SAMPLE_SIZE:]
+    return all(matches(part, r"|[-+]?\d+").all() for part in parts)
 
 
 def _could_be_amounts(cells: Cells) -> bool:

@@ -1,0 +1,12 @@
+"""SAP Cloud Platform's predictive services."""
+
+from fastapi import APIRouter
+
+from sfumato.api.sap.predictive import datasets
+from sfumato.api.sap.predictive.shapes import ROOT, render_failure
+
+__all__ = ["ROOT", "render_failure", "router"]
+
+router = APIRouter(prefix=f"/{ROOT}/api/analytics", tags=["SAP: predictive services"])
+for module in (datasets,):
+    router.include_router(module.router)
