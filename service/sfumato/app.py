@@ -18,11 +18,13 @@ from sfumato.api.sap import text as sap_text
 from sfumato.api.sap import topics as sap_topics
 from sfumato.api.v1 import (
     datasets,
+    discovery,
     images,
     jobs,
     keys,
     models,
     packages,
+    previews,
     problems,
     similarity,
     suppliers,
@@ -30,10 +32,11 @@ from sfumato.api.v1 import (
     tickets,
     topics,
 )
+from sfumato.console.routes import console_router
 from sfumato.settings import Settings
 
 _NATIVE = (images, texts, topics, similarity, tickets, suppliers)
-_LIFECYCLE = (datasets, jobs, models, packages, keys, oauth)
+_LIFECYCLE = (datasets, previews, jobs, models, packages, keys, discovery, oauth)
 _OTHER_DIALECTS = (oip, sap_images, sap_text, sap_topics, retraining, repository, sti, predictive)
 
 _ERROR_SHAPES = {
@@ -79,13 +82,14 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(module.router)
     app.include_router(health.probes)
     app.include_router(health.metrics)
+    app.include_router(console_router(settings.public_prefix))
     return app
 
 
 def _prefix_to_strip(settings: Settings) -> str:
     """A proxy's prefix can be left to us only if none of our own paths begins with it."""
     prefix = settings.public_prefix
-    return "" if prefix.removeprefix("/") in ("v1", "docs", *_ERROR_SHAPES) else prefix
+    return "" if prefix.removeprefix("/") in ("v1", "docs", "console", *_ERROR_SHAPES) else prefix
 
 
 def _render_failure(failure: Failure) -> Response:

@@ -14,9 +14,10 @@ ROUTES = [
     for method in sorted(route.methods)
 ]
 # Stated here, apart from the routers, so that a route cannot open itself up unnoticed.
-PUBLIC = re.compile(r"/(healthz|readyz|oauth/token|openapi\.json|docs.*)?")
+PUBLIC = re.compile(r"/(healthz|readyz|oauth/token|openapi\.json|docs.*|console/.*)?")
 INFERENCE = re.compile(
     r"/v1/(images|texts|documents|topics|similarity|tickets)\b.*|/v1/suppliers/(rank|health)"
+    r"|/v1/whoami|/v1/models/{name}/inputs"
     r"|/v2\b.*|/ml/.*|/sti/(text/classify|solution/recommend)"
     r"|/api/v2(alpha1)?/(similarity-scoring|(image|text)/(?!retraining)).*"
 )

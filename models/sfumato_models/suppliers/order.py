@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from sfumato_models.errors import InputError
+from sfumato_models.input_fields import InputField
 from sfumato_models.inputs.column_names import find_name, list_names
 from sfumato_models.suppliers.arrays import pair, to_date, to_day
 from sfumato_models.suppliers.lateness import CONTEXT, LEAD_TIME, SIZE, Input, amount_input
@@ -59,6 +60,19 @@ class OrderReader:
         self._levels = {
             name: Directory(name, factor.levels) for name, factor in self._context.items()
         }
+
+    def input_fields(self) -> list[InputField]:
+        """The goods, and then the context columns."""
+        return [
+            InputField.category("material_group", self._groups.names),
+            InputField.category("material", self._materials.names),
+            *(
+                InputField(name=name, type="number")
+                if factor.knots
+                else InputField.category(name, factor.levels)
+                for name, factor in self._context.items()
+            ),
+        ]
 
     def resolve(self, order: Order) -> Resolved:
         resolved = Resolved()

@@ -8,6 +8,7 @@ import numpy as np
 
 from sfumato_models.errors import InputError, InvalidModelError
 from sfumato_models.files import ModelFiles
+from sfumato_models.input_fields import InputField
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.suppliers.arrays import Codes, fold_id, pair, to_date
 from sfumato_models.suppliers.health import Health, SupplierHealth
@@ -44,6 +45,9 @@ class SupplierRanker:
     @property
     def today(self) -> date | None:
         return None if self._spec.today is None else to_date(self._spec.today)
+
+    def input_fields(self) -> list[InputField]:
+        return self._orders.input_fields()
 
     def rank(
         self,

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from sfumato_models.errors import InputError
 from sfumato_models.files import ModelFiles
+from sfumato_models.input_fields import InputField
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.runtime.tensors import TensorModel
-from sfumato_models.tables.columns import Doubles, Errors
+from sfumato_models.tables.columns import Column, Doubles, Errors
 from sfumato_models.tables.preparation import PREPARATION, Preparation, Row
 
 if TYPE_CHECKING:
@@ -50,6 +51,9 @@ class TableModel(ABC):
     def results(self, features: Doubles) -> Results:
         """The same without explanations, as columns."""
 
+    def input_fields(self) -> list[InputField]:
+        return [_input_field(column) for column in self.preparation.columns]
+
     def predict(self, rows: Sequence[Row], explain: bool = False) -> list[Prediction | InputError]:
         features, errors = self.preparation.of_rows(rows)
         answers: list[Prediction | InputError] = list(self.predictions(features, explain))
@@ -68,3 +72,10 @@ class TableModel(ABC):
         ]
         results = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return Scored(results, errors)
+
+
+def _input_field(column: Column) -> InputField:
+    if column.type == "category":
+        return InputField.category(column.name, column.values)
+    example = None if column.type == "text" else column.shown(column.median)
+    return InputField(name=column.name, type=column.type, example=example)

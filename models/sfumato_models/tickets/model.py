@@ -7,6 +7,7 @@ from pydantic import Field
 
 from sfumato_models.errors import InputError, InvalidModelError, LimitError
 from sfumato_models.files import ModelFiles, part
+from sfumato_models.input_fields import InputField
 from sfumato_models.inputs.column_names import list_names, match_name
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.runtime.tensors import TensorModel
@@ -62,6 +63,9 @@ class TicketModel:
         self.encoder = TextEncoder(part(ENCODER, files), device)
         self.provider = self.encoder.provider
         self.precision = self.encoder.precision
+
+    def input_fields(self) -> list[InputField]:
+        return [InputField(name=name, type="text") for name in self.inputs]
 
     def text_of(self, ticket: Ticket) -> str:
         """The ticket's input columns as one text. Its other columns are of no concern."""

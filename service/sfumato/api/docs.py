@@ -6,7 +6,7 @@ from typing import Any, Literal
 from fastapi import FastAPI, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.openapi.utils import get_openapi
-from fastapi.responses import FileResponse, HTMLResponse, RedirectResponse
+from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.routing import iter_route_contexts
 
 from sfumato.api.call import Call, JsonResponse
@@ -30,11 +30,6 @@ _PROBLEM = {"application/problem+json": {"schema": {"$ref": "#/components/schema
 _OTHER_ERROR = {"application/json": {"schema": {"type": "object"}}}
 
 router = guarded_router("public", include_in_schema=False)
-
-
-@router.get("/")
-async def home(call: Call) -> Response:
-    return RedirectResponse(f"{call.public_url}/docs")
 
 
 @router.get("/docs")

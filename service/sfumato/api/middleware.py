@@ -65,8 +65,8 @@ class CallMiddleware:
     def _tidy(self, path: str) -> str:
         """Clients add and double slashes, and a proxy may or may not strip its prefix."""
         path = "/" + "/".join(filter(None, path.split("/")))
-        if self._public_prefix and path.startswith(f"{self._public_prefix}/"):
-            return path.removeprefix(self._public_prefix)
+        if self._public_prefix and f"{path}/".startswith(f"{self._public_prefix}/"):
+            return path.removeprefix(self._public_prefix) or "/"
         return path
 
 

@@ -1,7 +1,7 @@
 """Datasets: a name for a list of uploaded files, and a summary of what they hold."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from sfumato.lifecycle.names import check_dataset_name
 from sfumato.settings import MB, Settings
 from sfumato.storage.blobs import Blobs
 from sfumato.storage.database import EVERYTHING, Database, Page, Window
-from sfumato.storage.tables import BlobRef, Dataset, Json, now
+from sfumato.storage.tables import BlobRef, Dataset, Json, Version, now
 from sfumato_models.dataset import Upload
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.file import InputFile
@@ -45,6 +45,16 @@ class Datasets:
         if dataset := self.find(name):
             return dataset
         raise _unknown(name)
+
+    def behind(self, version: Version) -> Dataset:
+        """The dataset that a version was trained on, if it has at most been appended to since."""
+        dataset = self.find(version.dataset) if version.dataset else None
+        if dataset and version.dataset_sha256 in _hashes_so_far(dataset.uploads):
+            return dataset
+        raise NotFoundError(
+            f"The data behind {version.model}:{version.version} is not on this server, or has "
+            "been replaced or deleted."
+        )
 
     def page(self, window: Window = EVERYTHING) -> Page[Dataset]:
         return self._database.page(sa.select(Dataset).order_by(Dataset.name), window)
@@ -121,6 +131,16 @@ class Datasets:
 
 def _content_hash(blobs: Sequence[BlobRef]) -> str:
     return hashlib.sha256(orjson.dumps(blobs, option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def _hashes_so_far(blobs: Sequence[BlobRef]) -> Iterator[str]:
+    """The `_content_hash` of the first blob, of the first two, and so on, in one pass."""
+    digest = hashlib.sha256()
+    for number, blob in enumerate(blobs):
+        digest.update((b"," if number else b"[") + orjson.dumps(blob, option=orjson.OPT_SORT_KEYS))
+        closed = digest.copy()
+        closed.update(b"]")
+        yield closed.hexdigest()
 
 
 def _unknown(name: str) -> NotFoundError:

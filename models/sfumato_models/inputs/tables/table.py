@@ -45,6 +45,13 @@ class Table:
         sheet, row = self._locate(row)
         return sheet.source.at(sheet.lines[row])
 
+    def rows_at(self, where: str) -> Iterator[int]:
+        """The rows of which `where` says this: several if files share a name."""
+        line = where.rpartition(" ")[2]
+        for sheet, start in zip(self._sheets, self._starts.tolist(), strict=False):
+            if line.isdecimal() and sheet.source.at(int(line)) == where:
+                yield from (start + np.flatnonzero(sheet.lines == int(line))).tolist()
+
     def text(self, name: str, row: int) -> str:
         sheet, row = self._locate(row)
         return sheet.columns[find_name(name, sheet.columns)].text(row)
