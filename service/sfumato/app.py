@@ -28,6 +28,7 @@ from sfumato.api.v1 import (
     problems,
     similarity,
     suppliers,
+    tables,
     texts,
     tickets,
     topics,
@@ -35,7 +36,7 @@ from sfumato.api.v1 import (
 from sfumato.console.routes import console_router
 from sfumato.settings import Settings
 
-_NATIVE = (images, texts, topics, similarity, tickets, suppliers)
+_NATIVE = (images, texts, topics, similarity, tickets, suppliers, tables)
 _LIFECYCLE = (datasets, previews, jobs, models, packages, keys, discovery, oauth)
 _OTHER_DIALECTS = (oip, sap_images, sap_text, sap_topics, retraining, repository, sti, predictive)
 

@@ -66,13 +66,13 @@ def _try_cuda() -> None:
 
 
 class OnnxGraph:
-    """A loaded graph, safe to run from many threads. Get one from `load_graph`."""
+    """A loaded graph, safe to run from many threads. Get a file's from `load_graph`."""
 
-    def __init__(self, file: StoredFile, device: Device) -> None:
+    def __init__(self, model: Path | bytes, device: Device, *, one_thread: bool = False) -> None:
         self.provider = _PROVIDERS[device]
         # ONNX Runtime fixes the thread count at load, so each count in use has its own session.
-        counts = {1} if device == "cuda" else {1, available_cores()}
-        self._sessions = {threads: _open(file.path, device, threads) for threads in counts}
+        counts = {1} if one_thread or device == "cuda" else {1, available_cores()}
+        self._sessions = {threads: _open(model, device, threads) for threads in counts}
         self.inputs = [_spec(value) for value in self._sessions[1].get_inputs()]
         self.outputs = [_spec(value) for value in self._sessions[1].get_outputs()]
 
@@ -92,7 +92,7 @@ def load_graph(file: StoredFile, device: Device) -> OnnxGraph:
     with _loading:
         graph = _graphs.get((file.sha256, device))
         if graph is None:
-            graph = _graphs[file.sha256, device] = OnnxGraph(file, device)
+            graph = _graphs[file.sha256, device] = OnnxGraph(file.path, device)
             if platform.libc_ver()[0] == "glibc":
                 # Loading copies the weights several times, and glibc would keep what was freed.
                 ctypes.CDLL(None).malloc_trim(0)

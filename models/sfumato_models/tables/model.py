@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sfumato_models.errors import InputError
 from sfumato_models.files import ModelFiles
 from sfumato_models.input_fields import InputField
+from sfumato_models.runtime.cores import map_on_cores
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.runtime.tensors import TensorModel
 from sfumato_models.tables.columns import Column, Doubles, Errors
@@ -23,7 +24,7 @@ Prediction = dict[str, Any]
 Results = dict[str, NDArray[Any]]
 """Columns of results by name, each with one value a row. Text has the `object` dtype."""
 
-_ROWS_AT_ONCE = 32_768
+_TURNS_AT_ONCE = 64
 
 
 class Scored(NamedTuple):
@@ -37,7 +38,7 @@ class TableModel(ABC):
     precision = "float64"
     tensors: TensorModel | None = None
     batch_size = 256
-    """Rows for one turn of `predict`."""
+    """Rows for one turn of `predict`, which should take a few milliseconds at most."""
     explained_batch_size = 8
 
     def __init__(self, files: ModelFiles, device: Device) -> None:
@@ -66,10 +67,9 @@ class TableModel(ABC):
 
     def score(self, table: "Table") -> Scored:
         features, errors = self.preparation.of_table(table)
-        parts = [
-            self.results(np.ascontiguousarray(features[start : start + _ROWS_AT_ONCE]))
-            for start in range(0, len(features), _ROWS_AT_ONCE)
-        ]
+        step = _TURNS_AT_ONCE * self.batch_size
+        blocks = (features[start : start + step] for start in range(0, len(features), step))
+        parts = list(map_on_cores(lambda block: self.results(np.ascontiguousarray(block)), blocks))
         results = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         return Scored(results, errors)
 

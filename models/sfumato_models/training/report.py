@@ -73,7 +73,9 @@ class Fit(BaseModel):
     advice: str
 
 
-class ClassificationReport(Evaluation):
+class Procedure(BaseModel):
+    """How a model was chosen and tested."""
+
     measured_on: Literal["test", "validation"] = Field(
         description="`validation` only when the data was too little to spare a test part."
     )
@@ -81,10 +83,13 @@ class ClassificationReport(Evaluation):
     validation: str = Field(description="How the settings were compared.")
     settings: dict[str, float] = Field(description="Those of the best trial.")
     trials: list[Trial]
-    temperature: float
     fit: Fit
     trained_on: int = Field(description="The items behind the stored model.")
     notes: list[str]
+
+
+class ClassificationReport(Procedure, Evaluation):
+    temperature: float
 
 
 def evaluate(
