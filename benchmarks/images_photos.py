@@ -6,10 +6,24 @@ import zipfile
 
 from PIL import Image
 
+from benchmarks.load_client import request
+
 WEB = (640, 480)
 CAMERA = (4000, 3000)
 _QUALITY = {WEB: 85, CAMERA: 90}
 _MOSAIC = (4400, 3400)
+
+
+def photo_request(content, path="/v1/images/classify", **fields):
+    return request(path, files={"files": ("photo", content)}, data=fields)
+
+
+def zipped(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
 
 
 class Photos:

@@ -9,7 +9,6 @@ import io
 import tarfile
 import tempfile
 import time
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -18,11 +17,15 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from benchmarks.images import form, photos_a_second, send, zip_rate
-from benchmarks.images_photos import WEB, Photos
+from benchmarks.images_photos import WEB, Photos, photo_request, zipped
+from benchmarks.load_client import send_all
 from benchmarks.server import Server, running_server, wait_for
 
-CALLS = 150
+CALLS, CLIENTS = 150, 16
+
+
+def classify(server, files, clients=1):
+    return send_all(server.url, map(photo_request, files), clients)
 
 
 def while_running(work, probe):
@@ -42,31 +45,31 @@ def while_running(work, probe):
 def start(folder, photos):
     began = time.perf_counter()
     with Server(folder) as server:
-        send(server.url, [form(photos.fresh(WEB, 1)[0])])
+        classify(server, photos.fresh(WEB, 1))
         seconds = time.perf_counter() - began
-        photos_a_second(server.url, [form(photo) for photo in photos.fresh(WEB, 200)])
+        classify(server, photos.fresh(WEB, 200), CLIENTS)
         megabytes = psutil.Process(server.process.pid).memory_info().rss >> 20
     print(f"start to first label: {seconds:.1f} s; {megabytes} MB after 200 photos")
 
 
 def under_load(server, photos):
-    forms, archive = [form(photo) for photo in photos.fresh(WEB, 300)], photos.fresh(WEB, 300)
+    cuts = photos.fresh(WEB, 300)
+    archive = zipped({f"{n}.jpg": photo for n, photo in enumerate(photos.fresh(WEB, 300))})
     health = while_running(
-        lambda: photos_a_second(server.url, forms), lambda: server.http.get("/healthz")
+        lambda: classify(server, cuts, CLIENTS), lambda: server.http.get("/healthz")
     )
-    print(f"/healthz beside 8 clients: {health}")
-    singles = iter(forms)
+    print(f"/healthz beside {CLIENTS} clients: {health}")
     single = while_running(
-        lambda: zip_rate(server.url, archive), lambda: send(server.url, [next(singles)])
+        lambda: classify(server, [archive]), lambda: classify(server, [cuts.pop()])
     )
     print(f"one photo beside an archive: {single}")
 
 
 def beside_a_job(server, photos):
     def p95_ms():
-        forms = [form(photo) for photo in photos.fresh(WEB, CALLS)]
         # With pauses, as real traffic has, so that the job does get the cores in between.
-        return 1000 * np.percentile([time.sleep(0.05) or send(server.url, [f]) for f in forms], 95)
+        paced = (time.sleep(0.05) or photo for photo in photos.fresh(WEB, CALLS))
+        return 1000 * np.percentile(classify(server, paced).call_seconds, 95)
 
     quiet = p95_ms()
     # Other photos on each run, or the job would find their vectors in the cache.
@@ -80,14 +83,6 @@ def beside_a_job(server, photos):
     print(
         f"p95 of one client: {quiet:.0f} ms alone, {busy:.0f} ms beside a job: {busy / quiet:.2f}"
     )
-
-
-def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def at_the_limits(server):

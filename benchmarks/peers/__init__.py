@@ -1,0 +1,1 @@
+"""The same work on LitServe. These modules import nothing of the product."""
