@@ -20,7 +20,7 @@ from sfumato_models.tickets.neighbours import (
     load_vectors,
     save_vectors,
 )
-from sfumato_models.tickets.terms import Counts, Numbers, Words, pair_keys
+from sfumato_models.tickets.terms import Counts, Numbers, Words, pair_keys, row_of_each
 from sfumato_models.tickets.vocabulary import Vocabulary
 from sfumato_models.training.head import LinearHead
 from sfumato_models.training.keys import Indices, Keys, positions
@@ -31,6 +31,7 @@ MOST_PAST_TICKETS = 16_384
 _PHRASES, _GRAMS = "phrases.npz", "grams.npz"
 _NEIGHBOUR_WEIGHT, _TERM_WEIGHT = 0.35, 0.45
 _NEIGHBOURS = 33
+_FAMILIAR_USES = 2
 _MOST_TERMS = 65_536
 _MOST_TERMS_WITH_SINGLETONS = 16_384
 _MOST_WEIGHTS_A_BLOCK = 1 << 23
@@ -60,16 +61,23 @@ class _Product:
 
 
 @dataclass(frozen=True)
-class Features:
-    neighbours: Neighbours
-    vectors: Floats
-    nearness: csr_array
+class Terms:
+    """What can be known of texts without the encoder."""
+
     phrases: csr_array
     spelling: _Product
+    familiarity: Floats
+    """For each text, the share of its phrases' weight that other tickets have used too."""
 
     @property
     def matrix(self) -> Joined:
-        return Joined(self.vectors, self.nearness, self.phrases, self.spelling)
+        return Joined(self.phrases, self.spelling)
+
+    def of(self, rows: Indices) -> Self:
+        """`rows` ascend."""
+        if len(rows) == len(self.familiarity):
+            return self
+        return type(self)(self.phrases[rows], self.spelling[rows], self.familiarity[rows])
 
     def emphasised(self, factor: float) -> Self:
         """With spelling multiplied by `factor`, and the sparser phrases by its root."""
@@ -79,12 +87,30 @@ class Features:
         return replace(self, phrases=self.phrases * factor**0.5, spelling=spelling)
 
     def absorb(self, factor: float, head: LinearHead) -> LinearHead:
-        """Make a head that learned from `emphasised(factor)` answer the same from these."""
+        """Make a head that learned from `emphasised(factor)` answer the same from these.
+
+        They are the last of its features.
+        """
         weights = head.weights.copy()
-        ends = np.cumsum([block.shape[1] for block in (self.vectors, self.nearness, self.phrases)])
-        weights[ends[1] : ends[2]] *= factor**0.5
-        weights[ends[2] :] *= factor
+        end = len(weights) - self.spelling.shape[1]
+        weights[end - self.phrases.shape[1] : end] *= factor**0.5
+        weights[end:] *= factor
         return replace(head, weights=weights)
+
+
+@dataclass(frozen=True)
+class Features:
+    neighbours: Neighbours
+    vectors: Floats
+    nearness: csr_array
+    terms: Terms
+
+    @property
+    def matrix(self) -> Joined:
+        return Joined(self.vectors, self.nearness, self.terms.phrases, self.terms.spelling)
+
+    def emphasised(self, factor: float) -> Self:
+        return replace(self, terms=self.terms.emphasised(factor))
 
 
 @dataclass(frozen=True)
@@ -122,14 +148,28 @@ class FeatureSpace:
             _vocabulary(counted.grams.keys, gram_frequencies, len(rows), most),
         )
         own_places = positions(keys, past_keys[: len(past_rows)])
-        return space, space._join(counted, vectors, own_places), past_rows
+        terms = space._terms(counted, own_uses=np.bincount(rows, minlength=len(keys)))
+        return space, space.features(terms, vectors, own_places), past_rows
 
     @property
     def width(self) -> int:
-        return sum(self.past.shape) + len(self.phrases) + len(self.grams)
+        return sum(self.past.shape) + self.term_count
 
-    def features(self, words: Words, vectors: Floats) -> Features:
-        return self._join(_Counted.of(words), vectors)
+    @property
+    def term_count(self) -> int:
+        return len(self.phrases) + len(self.grams)
+
+    def terms(self, words: Words) -> Terms:
+        return self._terms(_Counted.of(words))
+
+    def features(
+        self, terms: Terms, vectors: Floats, own_places: Indices | None = None
+    ) -> Features:
+        count = min(_NEIGHBOURS, len(self.past) // 4 + 1)
+        neighbours = find_neighbours(vectors, self.past, count, own_places)
+        nearness = neighbours.features(len(self.past))
+        nearness.data *= _NEIGHBOUR_WEIGHT
+        return Features(neighbours, vectors, nearness, terms)
 
     def word_gains(self, text: str, weights: Floats) -> tuple[list[str], Floats]:
         """The text's words, and what each adds to each column of `weights`: (n_words, n_columns).
@@ -138,7 +178,7 @@ class FeatureSpace:
         """
         words = Words([text])
         counted = _Counted.of(words)
-        terms = _TERM_WEIGHT * weights[sum(self.past.shape) :]
+        terms = _TERM_WEIGHT * weights[len(weights) - self.term_count :]
         columns = self.phrases.columns(counted.phrases.keys)
         by_phrase = self.phrases.weigh_all(counted.phrases).toarray().T * terms[columns]
         by_phrase[columns < 0] = 0
@@ -150,19 +190,17 @@ class FeatureSpace:
             np.add.at(gains, words.run[side], by_phrase[positions(pairs, counted.phrases.keys)] / 2)
         return words.distinct, gains
 
-    def _join(
-        self, counted: _Counted, vectors: Floats, own_places: Indices | None = None
-    ) -> Features:
-        count = min(_NEIGHBOURS, len(self.past) // 4 + 1)
-        neighbours = find_neighbours(vectors, self.past, count, own_places)
-        nearness = neighbours.features(len(self.past))
+    def _terms(self, counted: _Counted, own_uses: Numbers | int = 0) -> Terms:
+        """`own_uses` is 1 for a text that the vocabulary has counted, and 0 for any other."""
         phrases = self.phrases.weigh(counted.phrases)
+        rows = row_of_each(np.diff(phrases.indptr))
+        uses = self.phrases.uses[phrases.indices] - np.take(own_uses, rows, mode="clip")
+        known = np.bincount(rows, phrases.data**2 * (uses >= _FAMILIAR_USES), phrases.shape[0])
         singles = self.phrases.weigh_all(counted.singles)
-        nearness.data *= _NEIGHBOUR_WEIGHT
         phrases.data *= _TERM_WEIGHT
         singles.data *= _TERM_WEIGHT
         spelling = _Product(singles, self.grams.weigh(counted.grams))
-        return Features(neighbours, vectors, nearness, phrases, spelling)
+        return Terms(phrases, spelling, known.astype(np.float32))
 
     def save(self, folder: Path) -> None:
         save_vectors(folder, self.past)

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from statistics import fmean, median
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from sfumato_models.files import part
@@ -33,6 +35,8 @@ from sfumato_models.tickets.options import (
     ClassificationOptions,
     targets_by_output,
 )
+from sfumato_models.tickets.shortcut import SHORTCUT, Gate
+from sfumato_models.tickets.shortcut_fit import FEWEST_ROWS, WordsAlone
 from sfumato_models.tickets.terms import Words
 from sfumato_models.training.classification import Classifier, Examples, train_classifier
 from sfumato_models.training.head import LinearHead
@@ -128,9 +132,26 @@ class _Fitting:
         output, folder = self._lesson.outputs[number], self._context.output_dir
         _log_classes(output)
         examples_with = partial(self._examples, output.labels)
-        emphasis = choose_emphasis(examples_with, output.split, self._options)
+        # A search on one held-out part leaves a core free for the words.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as beside:
+            words_alone = beside.submit(self._words_alone, output)
+            emphasis = choose_emphasis(examples_with, output.split, self._options)
         examples = examples_with(emphasis)
-        is_large = len(examples.classes) > AMPLE_ROWS
+        classifier = self._full(number, examples, emphasis)
+        served, gate, by_words = classifier, None, np.zeros(len(examples.classes), bool)
+        if words := words_alone.result():
+            share = self._options.out_of_scope_share
+            gate = words.gate(classifier.validation, examples.classes, share)
+            served, by_words = words.before(classifier, gate, examples)
+            words.head.save(folder / SHORTCUT.format(number))
+        # Cross-fitting a large table would hold several copies of its features at once.
+        cross_fit = len(examples.classes) <= AMPLE_ROWS
+        Seen.by(served, examples, cross_fit=cross_fit).save(folder / SEEN.format(number))
+        return self._result(number, served, examples, emphasis, gate, by_words)
+
+    def _full(self, number: int, examples: Examples, emphasis: float) -> Classifier:
+        """Trains and saves the head over all features."""
+        output = self._lesson.outputs[number]
         classifier = train_classifier(
             examples,
             output.split,
@@ -138,30 +159,58 @@ class _Fitting:
             lambda done: self._progress(number + done, f"Learning {output.name}"),
             c=_C,
             richer_model=_RICHER_MODEL,
-            tolerance=ROUGH_TOLERANCE if is_large else _TOLERANCE,
+            tolerance=ROUGH_TOLERANCE if len(examples.classes) > AMPLE_ROWS else _TOLERANCE,
         )
-        head = self._with_hints(classifier, output, emphasis)
-        self._features.absorb(emphasis, head).save(folder / HEAD.format(number))
-        # Cross-fitting a large table would hold several copies of its features at once.
-        Seen.by(classifier, examples, cross_fit=not is_large).save(folder / SEEN.format(number))
-        held_out = self._held_out(classifier, output.labels)
-        held_out.save(folder / HELD_OUT.format(number))
-        target = self._targets.get(output.name, DEFAULT_TARGET_ACCURACY)
+        head = self._features.terms.absorb(emphasis, self._with_hints(classifier, output, emphasis))
+        head.save(self._context.output_dir / HEAD.format(number))
+        return classifier
+
+    def _words_alone(self, output: Output) -> WordsAlone | None:
+        """The encoder is spared only if every output can do without it."""
+        if any(len(one.split.development) < FEWEST_ROWS for one in self._lesson.outputs):
+            return None
+        terms = self._features.terms.of(output.labels.rows)
+        examples = self._examples(output.labels, emphasis=1)
+        return WordsAlone.train(terms, examples, output.split, self._options)
+
+    def _result(
+        self,
+        number: int,
+        served: Classifier,
+        examples: Examples,
+        emphasis: float,
+        gate: Gate | None,
+        by_words: NDArray[np.bool_],
+    ) -> _Result:
+        output = self._lesson.outputs[number]
+        rows = np.concatenate([served.test.rows, served.validation.rows])
+        held_out = self._held_out(served, output.labels)
         bar = held_out.bar(self._options.out_of_scope_share)
+        held_out = replace(held_out, support=np.where(by_words[rows], 1, held_out.support))
+        held_out.save(self._context.output_dir / HELD_OUT.format(number))
+        spared = float(by_words[rows][held_out.tested].mean())
+        if gate:
+            logger.info(
+                "Words alone answer %.1f%%, and the accuracy as served is %.4f.",
+                100 * spared,
+                served.report.accuracy,
+            )
+        target = self._targets.get(output.name, DEFAULT_TARGET_ACCURACY)
         curve = {goal: held_out.automation(goal, bar) for goal in (*_CHARTED_ACCURACIES, target)}
         logger.info("%.1f%% can be automated at %g%%.", 100 * curve[target].share, 100 * target)
         return _Result(
-            Rule(threshold=held_out.threshold(target, bar), bar=bar),
-            {**classifier.report.headline(), "automated": curve[target].share},
+            Rule(threshold=held_out.threshold(target, bar), bar=bar, gate=gate),
+            {**served.report.headline(), "automated": curve[target].share},
             {
-                **classifier.report.model_dump(mode="json"),
+                **served.report.model_dump(mode="json"),
                 "word_emphasis": emphasis,
+                "by_words_alone": spared,
                 "target_accuracy": target,
                 "automation": [curve[goal].model_dump() for goal in sorted(curve)],
                 "set_aside": output.labels.set_aside,
                 "empty": output.labels.empty,
             },
-            self._objection(classifier, examples, output),
+            self._objection(served, examples, output),
         )
 
     def _learn_features(self, hints: list[str]) -> Features:

@@ -44,9 +44,8 @@ class Neighbours:
         n_texts, width = self.places.shape
         leads = self.similarities - self.similarities[:, -1:]
         starts = np.arange(n_texts + 1, dtype=np.int32) * width
-        return unit_rows(
-            leads.ravel(), self.places.ravel().astype(np.int32), starts, (n_texts, n_past)
-        )
+        columns = self.places.ravel().astype(np.int32)
+        return csr_array((unit_rows(leads.ravel(), starts), columns, starts), (n_texts, n_past))
 
 
 def find_neighbours(

@@ -19,6 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from sfumato_models.runtime.tensors import Floats
 from sfumato_models.training.keys import Keys
 
 Numbers = NDArray[np.integer]
@@ -39,16 +40,35 @@ def split_words(text: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Counts:
-    """How often each term occurs in each of some texts or words."""
+    """How often each term occurs in each of some texts or words.
+
+    It holds the parts of a sparse matrix, since making one costs more than counting a short text.
+    """
 
     keys: Keys
-    matrix: csr_array
-    """(n_rows, n_keys)"""
+    values: Floats
+    columns: Numbers
+    starts: Numbers
 
     @classmethod
     def of(cls, rows: Numbers, keys: Keys, n_rows: int) -> Self:
         distinct, columns = np.unique(keys, return_inverse=True)
-        return cls(distinct, _tally(rows, columns, (n_rows, len(distinct))))
+        return cls.tally(distinct, rows, columns, n_rows)
+
+    @classmethod
+    def tally(cls, keys: Keys, rows: Numbers, columns: Numbers, n_rows: int) -> Self:
+        """From the row and the place among `keys` of each occurrence."""
+        cells, counts = np.unique(rows.astype(np.int64) << 32 | columns, return_counts=True)
+        starts = cells.searchsorted(np.arange(n_rows + 1) << 32)
+        return cls(keys, counts.astype(np.float32), cells.astype(np.int32), starts.astype(np.int32))
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.starts) - 1, len(self.keys)
+
+    @property
+    def matrix(self) -> csr_array:
+        return csr_array((self.values, self.columns, self.starts), shape=self.shape)
 
     def rows_with(self, rows: Numbers) -> Numbers:
         """For each term, how many of `rows` hold it."""
@@ -68,12 +88,11 @@ class Words:
         self.keys = word_keys(self.distinct)
         self.n_texts = len(lengths)
         self.run = np.asarray(run)
-        self._rows = _row_of_each(lengths)
+        self._rows = row_of_each(lengths)
 
     def singles(self) -> Counts:
         """The words in each text, in the order of `distinct`."""
-        shape = (self.n_texts, len(self.distinct))
-        return Counts(self.keys, _tally(self._rows, self.run, shape))
+        return Counts.tally(self.keys, self._rows, self.run, self.n_texts)
 
     def phrases(self) -> Counts:
         """The words and the pairs of neighbouring words in each text."""
@@ -87,7 +106,7 @@ class Words:
         """The character n-grams in each distinct word, with a space at either end of it."""
         spelled = "".join(f" {word} " for word in self.distinct).encode("utf-32-le")
         characters = np.frombuffer(spelled, "<u4").astype(np.uint64)
-        owners = _row_of_each([len(word) + 2 for word in self.distinct])
+        owners = row_of_each([len(word) + 2 for word in self.distinct])
         rows, keys, hashes = [], [], characters
         for length in _GRAM_LENGTHS:
             hashes = hashes[:-1] * _MULTIPLIER + characters[length - 1 :]
@@ -107,10 +126,5 @@ def pair_keys(singles: Keys) -> Keys:
     return singles[:-1] * _MULTIPLIER + singles[1:]
 
 
-def _row_of_each(lengths: Sequence[int]) -> Numbers:
-    return np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
-
-
-def _tally(rows: Numbers, columns: Numbers, shape: tuple[int, int]) -> csr_array:
-    ones = np.ones(len(rows), np.float32)
-    return csr_array((ones, (rows, columns.astype(np.int32, copy=False))), shape=shape)
+def row_of_each(lengths: Sequence[int] | Numbers) -> Numbers:
+    return np.arange(len(lengths), dtype=np.int32).repeat(lengths)

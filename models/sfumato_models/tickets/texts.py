@@ -21,5 +21,4 @@ class TextClassifier(TicketClassifier):
         """Probabilities shaped (n_texts, n_labels)."""
         if not texts:
             return np.empty((0, len(self.labels)), np.float32)
-        texts = [text.strip() for text in texts]
-        return self.probabilities(texts, self.encoder.encode(texts))[self.outputs[0]]
+        return self.probabilities([text.strip() for text in texts])[self.outputs[0]]

@@ -1,6 +1,7 @@
 """Sublinear TF-IDF over the terms that a model knows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -36,22 +37,32 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.keys)
 
+    @cached_property
+    def uses(self) -> Numbers:
+        """For each term, how many of the texts that it was learned from hold it."""
+        uses: Numbers = np.rint(2 * np.exp(self.idf[-1] - self.idf[:-1].astype(float)) - 1)
+        return uses
+
     def columns(self, keys: Keys) -> Indices:
         """Each term's column, or -1."""
         return positions(keys, self.keys)
 
     def weigh_all(self, counts: Counts) -> csr_array:
         """Rows of length 1, in the columns of `counts`."""
-        return self._weigh(counts.matrix, self.columns(counts.keys))
+        weights, _ = self._weigh(counts)
+        return csr_array((weights, counts.columns, counts.starts), shape=counts.shape)
 
     def weigh(self, counts: Counts) -> csr_array:
         """(n_rows, n_terms). Unknown terms take their share of a row's length with them."""
-        columns = self.columns(counts.keys)
-        return move_columns(self._weigh(counts.matrix, columns), columns, len(self))
+        weights, columns = self._weigh(counts)
+        (kept,) = (columns >= 0).nonzero()
+        starts = kept.searchsorted(counts.starts).astype(np.int32)
+        return csr_array((weights[kept], columns[kept], starts), shape=(counts.shape[0], len(self)))
 
-    def _weigh(self, matrix: csr_array, columns: Indices) -> csr_array:
-        weights = (1 + np.log(matrix.data)) * self.idf[columns][matrix.indices]
-        return unit_rows(weights, matrix.indices, matrix.indptr, matrix.shape)
+    def _weigh(self, counts: Counts) -> tuple[Floats, Numbers]:
+        """The weight of each of the counts, and its term's column."""
+        columns = self.columns(counts.keys).astype(np.int32)[counts.columns]
+        return unit_rows((1 + np.log(counts.values)) * self.idf[columns], counts.starts), columns
 
     def save(self, path: Path) -> None:
         np.savez(path, keys=self.keys, idf=self.idf)
@@ -69,20 +80,10 @@ class Vocabulary:
         return cls(keys, idf)
 
 
-def unit_rows(
-    values: Floats, columns: Numbers, starts: Numbers, shape: tuple[int, int]
-) -> csr_array:
-    """A sparse matrix from its parts, with each row scaled to length 1."""
-    sizes = np.diff(starts)
-    squares = np.zeros(shape[0], np.float32)
-    squares[sizes > 0] = np.add.reduceat(values**2, starts[:-1][sizes > 0])
-    lengths = np.maximum(np.sqrt(squares), _SHORTEST_LENGTH)
-    return csr_array((values / np.repeat(lengths, sizes), columns, starts), shape=shape)
-
-
-def move_columns(matrix: csr_array, targets: Indices, width: int) -> csr_array:
-    """Put each column where `targets` says, or drop it where that is -1."""
-    columns = targets.astype(np.int32)[matrix.indices]
-    kept = np.flatnonzero(columns >= 0)
-    starts = np.searchsorted(kept, matrix.indptr).astype(np.int32)
-    return csr_array((matrix.data[kept], columns[kept], starts), shape=(matrix.shape[0], width))
+def unit_rows(values: Floats, starts: Numbers) -> Floats:
+    """The values of a sparse matrix, with each row scaled to length 1."""
+    sizes = starts[1:] - starts[:-1]
+    filled = sizes > 0
+    lengths = np.sqrt(np.add.reduceat(values**2, starts[:-1][filled]))
+    scaled: Floats = values / np.maximum(lengths, _SHORTEST_LENGTH).repeat(sizes[filled])
+    return scaled
