@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.vectors import Vector
 from sfumato_models.runtime.cores import map_on_cores
+from sfumato_models.runtime.interruption import stop_if_abandoned
 
 MAX_PAIRS = 2_500_000_000
 MAX_PRODUCTS = 1_000_000_000_000
@@ -146,6 +147,7 @@ def _search(
     ]
     results = map_on_cores(compare, tiles) if len(tiles) > 1 else map(compare, tiles)
     for rows, shortlist in chain.from_iterable(results):
+        stop_if_abandoned()
         best.admit(rows, shortlist)
     return best
 

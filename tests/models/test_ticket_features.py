@@ -95,7 +95,7 @@ def test_the_gains_of_words_add_up_to_what_the_terms_add_to_a_logit():
     weights[: sum(space.past.shape)] = 0
     text = "my password my password is zzzunknown and expired"
     _, gains = space.word_gains(text, weights)
-    logits = space.features(Words([text]), unit_vectors(1)).matrix @ weights
+    logits = space.features(space.terms(Words([text])), unit_vectors(1)).matrix @ weights
     np.testing.assert_allclose(gains.sum(axis=0), logits[0], atol=1e-5)
 
 
@@ -105,8 +105,15 @@ def test_a_head_that_absorbed_an_emphasis_needs_it_no_longer():
     head = LinearHead(("a", "b"), weights, np.zeros(2, np.float32))
     expected = head.logits(features.emphasised(3).matrix)
     np.testing.assert_allclose(
-        features.absorb(3, head).logits(features.matrix), expected, atol=1e-4
+        features.terms.absorb(3, head).logits(features.matrix), expected, atol=1e-4
     )
+
+
+def test_a_training_text_is_as_familiar_as_it_would_be_when_new():
+    space, features, _ = learned(["red fox", "red fox", "red fox", "red hen", "red hen", "owl"])
+    assert features.terms.familiarity[[0, 5]] == pytest.approx([1, 0])
+    assert 0 < features.terms.familiarity[3] < 0.5  # only one other text has a hen
+    assert space.terms(Words(["red hen", "owl", ""])).familiarity == pytest.approx([1, 0, 0])
 
 
 def test_labels_ignore_case_and_leave_out_thin_classes_and_empty_cells():

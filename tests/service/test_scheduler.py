@@ -6,6 +6,7 @@ import pytest
 
 from sfumato.errors import OverloadedError
 from sfumato.serving.scheduler import Scheduler
+from sfumato_models.runtime.interruption import stop_if_abandoned
 
 
 class Doubler:
@@ -76,6 +77,27 @@ def test_huge_work_holds_up_no_long_work():
 
     with closing(Scheduler(cores=1, max_pending_calls=9)) as scheduler:
         assert asyncio.run(main(scheduler))
+
+
+def test_huge_work_stops_when_its_call_is_cancelled():
+    began, may_go, finished = threading.Event(), threading.Event(), threading.Event()
+
+    def work():
+        began.set()
+        may_go.wait(30)
+        stop_if_abandoned()
+        finished.set()
+
+    async def main(scheduler):
+        call = asyncio.create_task(scheduler.run_huge("text", work))
+        await asyncio.to_thread(began.wait)
+        call.cancel()
+        await asyncio.gather(call, return_exceptions=True)
+        may_go.set()
+
+    with closing(Scheduler(cores=1, max_pending_calls=9)) as scheduler:
+        asyncio.run(main(scheduler))
+    assert not finished.is_set()
 
 
 def test_admission_is_bounded_and_places_are_given_back():

@@ -60,6 +60,13 @@ def test_labels_in_the_request_classify_with_no_training(http):
     assert len(predictions(response)[0]["results"]) == 2
 
 
+def test_an_empty_text_gets_an_error_and_no_label(http):
+    request = {"texts": ["", CARD, " \n"], "labels": ["recipe", "card_delivery"]}
+    empty, card, blank = predictions(http.post("/v1/texts/classify", json=request))
+    assert empty == {"name": "text 1", "error": "Text 1 is empty."}
+    assert (card["results"][0]["label"], blank["name"]) == ("card_delivery", "text 3")
+
+
 def test_german_labels_choose_the_multilingual_encoder(http):
     labels = ["Rechnung", "Lieferung", "Kündigung"]
     request = {"texts": ["Mein Paket ist nicht angekommen."], "labels": labels}
@@ -94,6 +101,7 @@ def test_languages_can_be_narrowed(http):
         ("classify", {"texts": ["a"], "labels": ["x"]}, 422, "at least 2"),
         ("classify", {"texts": ["a"], "labels": ["x", " "]}, 422, "labels"),
         ("classify", {"texts": ["a"], "labels": ["x", "y", "x"]}, 422, "'x' is given more"),
+        ("classify", {"texts": [""], "labels": ["x", "y"]}, 422, "is empty"),
         ("classify", {"texts": ["a"], "model": "absent"}, 404, "absent"),
         ("language", {"texts": ["a"], "languages": ["english"]}, 422, "'english'"),
     ],

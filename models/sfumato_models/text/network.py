@@ -17,6 +17,7 @@ from tokenizers import Tokenizer
 from sfumato_models.errors import DeviceError, InvalidModelError, LimitError
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.cores import available_cores, map_on_cores, threads_for_this_call
+from sfumato_models.runtime.interruption import stop_if_abandoned
 from sfumato_models.runtime.onnx import Device, load_graph
 from sfumato_models.runtime.tensors import Floats
 from sfumato_models.text.tensors import MAX_ROW_TOKENS, TokenTensors
@@ -90,6 +91,7 @@ class TextNetwork:
         outputs = map_on_cores(self._run, batches) if spread else map(self._run, batches)
         means = np.zeros((len(texts), self._width), np.float32)
         for batch, rows in zip(batches, outputs, strict=True):
+            stop_if_abandoned()
             np.add.at(means, [window.text for window in batch], rows)
         means /= np.bincount([window.text for window in windows], minlength=len(texts))[:, None]
         return means

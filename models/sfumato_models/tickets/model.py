@@ -53,7 +53,6 @@ def join_inputs(values: Iterable[str]) -> str:
 
 class TicketModel:
     tensors: TensorModel | None = None
-    batch_size = TextEncoder.batch_size
 
     def __init__(self, files: ModelFiles, device: Device) -> None:
         columns = Columns.load(files, COLUMNS)

@@ -12,6 +12,7 @@ from typing import Any, Literal, ParamSpec, TypeVar, get_args
 
 from sfumato.errors import OverloadedError
 from sfumato_models.runtime.cores import sharing_cores
+from sfumato_models.runtime.interruption import run_until
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -89,11 +90,11 @@ class Scheduler:
 
     async def run_long(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
         """Run work that cannot be cut into turns on other threads, where it holds up no turn."""
-        return await asyncio.wrap_future(self._long_work.submit(work, *args, **kwargs))
+        return await _while_wanted(self._long_work, partial(work, *args, **kwargs))
 
     async def run_huge(self, kind: Huge, work: Callable[[], R]) -> R:
         """Run work that takes seconds and much memory: one of a kind at a time, beside all else."""
-        return await asyncio.wrap_future(self._huge_work[kind].submit(work))
+        return await _while_wanted(self._huge_work[kind], work)
 
     async def finish(self, item_count: int, work: Callable[[], R]) -> R:
         """Do light work on each of some items: here for a few, off the event loop for many."""
@@ -151,6 +152,15 @@ class Scheduler:
         self._waiting.extendleft(reversed(passed_over))
         self._waiting.extend(unfinished)
         return batch
+
+
+async def _while_wanted(threads: ThreadPoolExecutor, work: Callable[[], R]) -> R:
+    """Cancelling the call also stops work that has begun, if it calls `stop_if_abandoned`."""
+    abandoned = threading.Event()
+    try:
+        return await asyncio.wrap_future(threads.submit(run_until, abandoned, work))
+    finally:
+        abandoned.set()
 
 
 def _execute(batch: list[_Share]) -> list[Sequence[Any] | Exception]:

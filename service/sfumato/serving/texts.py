@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sfumato.serving.outcomes import Outcome, as_json
 from sfumato.serving.scheduler import Scheduler
@@ -18,6 +18,10 @@ from sfumato_models.text.network import MAX_CHARACTERS, check_length
 from sfumato_models.text.protocols import LabelsTexts
 from sfumato_models.text.zero_shot import ZeroShotClassifier, phrases
 
+if TYPE_CHECKING:
+    from sfumato_models.tickets.model import Ticket
+
+T = TypeVar("T")
 R = TypeVar("R")
 
 DEFAULT_TEXT_MODEL = "minilm-en"
@@ -60,14 +64,19 @@ async def classify_texts(
     top_k: int,
     present: Callable[[ScoredLabel], Any] = lambda result: result,
 ) -> list[Outcome]:
-    """The best labels of each text, each as `present` words it."""
+    """The best labels of each text, each as `present` words it. An empty text has none."""
     if len(texts) * min(top_k, len(model.labels)) > MAX_RESULTS:
         raise LimitError(f"The answer would pass {MAX_RESULTS:,} labels. Send fewer texts.")
 
     def best(scores: Floats) -> list[Any]:
         return [present(result) for result in best_labels(model.labels, scores, top_k)]
 
-    return await as_json(scheduler, await in_turns(scheduler, model.classify_texts, texts), best)
+    scores = await in_turns(scheduler, model.classify_texts, texts)
+    results = [
+        row if text.strip() else InputError(f"Text {number} is empty.")
+        for number, (text, row) in enumerate(zip(texts, scores, strict=True), 1)
+    ]
+    return await as_json(scheduler, results, best)
 
 
 async def encoder_for_labels(scheduler: Scheduler, descriptions: Mapping[str, str]) -> str:
@@ -112,22 +121,39 @@ def _read(file: InputFile) -> str | InputError:
 async def in_turns(
     scheduler: Scheduler, work: Callable[[Sequence[str]], Any], texts: Sequence[str]
 ) -> list[Any]:
-    """One result a text, in turns short enough that other calls hardly wait."""
+    """One result a text, for a call within the limits."""
     lengths = [len(text) for text in texts]
     _check_call(len(texts), sum(lengths))
     for number, text in enumerate(texts, 1):
         check_length(text, f"Text {number}")
+    return await _map_by_length(scheduler, work, texts, lengths)
+
+
+async def tickets_in_turns(
+    scheduler: Scheduler, work: Callable[[Sequence["Ticket"]], Any], tickets: Sequence["Ticket"]
+) -> list[Any]:
+    lengths = [sum(map(len, ticket.values())) for ticket in tickets]
+    return await _map_by_length(scheduler, work, tickets, lengths)
+
+
+async def _map_by_length(
+    scheduler: Scheduler,
+    work: Callable[[Sequence[T]], Any],
+    items: Sequence[T],
+    lengths: Sequence[int],
+) -> list[Any]:
+    """One result an item, in turns short enough that other calls hardly wait."""
     # Texts of like length share a batch with the least padding.
-    order = sorted(range(len(texts)), key=lengths.__getitem__)
+    order = sorted(range(len(items)), key=lengths.__getitem__)
     short = [index for index in order if lengths[index] <= _LONG_TEXT_CHARACTERS]
     mean_length = 1 + sum(lengths[index] for index in short) // max(1, len(short))
     turn = max(1, min(_CHARACTERS_A_TURN // mean_length, TextEncoder.batch_size))
-    results = await scheduler.map(work, [texts[index] for index in short], turn)
+    results = await scheduler.map(work, [items[index] for index in short], turn)
     for index in order[len(short) :]:
-        alone = partial(work, [texts[index]])
+        alone = partial(work, [items[index]])
         results.extend(await _run_by_length(scheduler, lengths[index], alone))
     by_index = dict(zip(order, results, strict=True))
-    return [by_index[index] for index in range(len(texts))]
+    return [by_index[index] for index in range(len(items))]
 
 
 async def _run_by_length(scheduler: Scheduler, n_characters: int, work: Callable[[], R]) -> R:

@@ -119,11 +119,23 @@ async def document_features(
     return answer(served, by_file(documents, outcomes, "vector"))
 
 
-@router.post("/texts/classify", summary="Classify texts", response_model=Answer[ClassifiedText])
+@router.post(
+    "/texts/classify", summary="Classify texts", response_model=Answer[ClassifiedText | Unreadable]
+)
 async def classify_text(call: Call, request: ClassifyRequest) -> Response:
     served, classifier = await _classifier(call, request)
     found = await classify_texts(call.services.scheduler, classifier, request.texts, request.top_k)
-    return answer(served, [{"results": results} for results in found])
+    if all(isinstance(outcome, InputError) for outcome in found):
+        raise InputError("Every text is empty." if len(found) > 1 else "The text is empty.")
+    return answer(
+        served,
+        [
+            {"name": f"text {number}", "error": str(outcome)}
+            if isinstance(outcome, InputError)
+            else {"results": outcome}
+            for number, outcome in enumerate(found, 1)
+        ],
+    )
 
 
 @router.post("/texts/language", summary="Detect languages", response_model=Answer[TextLanguage])

@@ -13,6 +13,7 @@ from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
 from sfumato.api.v1.common import Answer, Label, Strict, answer
 from sfumato.serving.pool import Served
+from sfumato.serving.texts import tickets_in_turns
 from sfumato.storage.tables import Json, Key
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.column_names import match_name
@@ -222,7 +223,7 @@ async def _answer(
     readable = [ticket for ticket in tickets if not isinstance(ticket, InputError)]
     if not readable:
         raise next(ticket for ticket in tickets if isinstance(ticket, InputError))
-    results = iter(await scheduler.map(work, readable, model.batch_size))
+    results = iter(await tickets_in_turns(scheduler, work, readable))
 
     def predict(number: int) -> orjson.Fragment:
         ticket, prediction = tickets[number], Json(id=_id_of(request.tickets[number]))

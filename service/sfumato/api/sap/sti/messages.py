@@ -24,7 +24,7 @@ from sfumato.api.sap.sti.message_shapes import (
 from sfumato.api.sap.sti.shapes import BAD_INPUT, OK
 from sfumato.lifecycle.ticket_scenarios import Blueprint, ModelType
 from sfumato.serving.pool import Served
-from sfumato.serving.texts import detect_languages, in_turns
+from sfumato.serving.texts import detect_languages, in_turns, tickets_in_turns
 from sfumato.storage.tables import Json
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.column_names import find_name, match_name, name_key
@@ -144,7 +144,7 @@ async def _run(
             item.answers |= present(item, result)
 
     readable = await scheduler.finish(len(own), set_unreadable_aside)
-    results = await scheduler.map(work, [item.ticket for item in readable], model.batch_size)
+    results = await tickets_in_turns(scheduler, work, [item.ticket for item in readable])
     await scheduler.finish(len(readable), keep_answers)
 
 

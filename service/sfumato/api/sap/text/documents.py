@@ -65,7 +65,7 @@ async def sap_classify_texts(
     model = await _classifier(call, parse_options(options))
     _, contents = await _documents(call, files, texts)
     found = await classify_texts(call.services.scheduler, model, contents, len(model.labels))
-    return envelope(call, [{"results": results} for results in found])
+    return envelope(call, [{"results": results} for results in all_readable(found)])
 
 
 @post_on(router, "Classify product texts", "/ml/producttextclassifier/inference_sync")
@@ -80,7 +80,8 @@ async def sap_classify_products(
     )
     key, sources = ("file", names) if files else ("description", texts)
     predictions = [
-        {key: source, "results": results} for source, results in zip(sources, found, strict=True)
+        {key: source, "results": results}
+        for source, results in zip(sources, all_readable(found), strict=True)
     ]
     return envelope(call, predictions, files=files, texts=texts, options=chosen)
 
