@@ -1,5 +1,4 @@
 import io
-import tarfile
 import zipfile
 
 import pytest
@@ -7,17 +6,7 @@ import pytest
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.archives import unpack
 from sfumato_models.inputs.file import InputFile, ReadingRules
-from tests.samples import zip_of
-
-
-def tar_of(members, mode="w:gz"):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode=mode) as archive:
-        for name, data in members.items():
-            info = tarfile.TarInfo(name)
-            info.size = len(data)
-            archive.addfile(info, io.BytesIO(data))
-    return buffer.getvalue()
+from tests.samples import tar_of, zip_of
 
 
 def contents(data, **rules):

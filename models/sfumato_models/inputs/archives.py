@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import IO, Self
+from typing import IO, Any, Self
 
 from sfumato_models.errors import InputError, LimitError, UnsupportedFileError
 from sfumato_models.inputs.file import InputFile, Skipped
@@ -30,13 +30,19 @@ _ENCRYPTED_FLAG = 0x1
 _MADE_ON_WINDOWS = 0
 # Beside each file an archive may list a folder, a macOS twin and the twin's folder.
 _ENTRIES_PER_FILE = 4
+_MAX_TAR_HEADER_BYTES = 32 << 10
+_USUAL_TAR_OVERHEAD = 4 * tarfile.BLOCKSIZE  # an entry's headers, and the padding of its content
+# `zipfile` unpacks all of the bzip2 or LZMA data that it reads, and 64 bytes can hold 90 MB.
+_SIP_BYTES = 64
+USUAL_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _DAMAGE = (
     zipfile.BadZipFile,
     tarfile.TarError,
     zlib.error,
     lzma.LZMAError,
     EOFError,
-    UnicodeDecodeError,
+    ValueError,
+    OverflowError,
     OSError,
 )
 
@@ -84,11 +90,18 @@ def _add_zip(unpacked: Unpacked, upload: InputFile) -> None:
         _add(unpacked, upload)
         return
     members = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
+    spool = unpacked.resources.enter_context(closing(Spool()))
     for member, name in zip(members, _zip_names(members, upload), strict=True):
         if member.flag_bits & _ENCRYPTED_FLAG:
             raise InputError(f"{upload.name} needs a password. Send an archive without one.")
-        opener = partial(_open_zip_member, archive, member, name)
+        in_place = partial(_open_zip_member, archive, member, name)
+        is_usual = member.compress_type in USUAL_ZIP_METHODS
+        opener = in_place if is_usual else partial(spool.open, spool.size, member.file_size)
         _add_member(unpacked, InputFile(_tidy(name), member.file_size, opener, upload.rules))
+        if not is_usual:
+            with in_place() as stream:
+                stream.MIN_READ_SIZE = _SIP_BYTES  # type: ignore[attr-defined]
+                shutil.copyfileobj(stream, spool, _SIP_BYTES)
 
 
 def _open_zip(unpacked: Unpacked, upload: InputFile) -> zipfile.ZipFile:
@@ -126,15 +139,21 @@ def _open_zip_member(
     archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str
 ) -> Iterator[IO[bytes]]:
     with _naming_damage(name), archive.open(member) as stream:
+        # Asked for everything, it would unpack a gigabyte before it looked at the stated size.
+        stream.MAX_N = member.file_size + 1  # type: ignore[attr-defined]
         yield stream
 
 
 def _add_tar(unpacked: Unpacked, upload: InputFile) -> None:
     # A compressed tar can only be read from its start, so members are copied out in one pass.
     spool = unpacked.resources.enter_context(closing(Spool()))
-    with upload.open() as stream, tarfile.open(fileobj=stream, encoding="utf-8") as archive:
+    with (
+        upload.open() as stream,
+        tarfile.open(fileobj=stream, encoding="utf-8", tarinfo=_TarEntry) as archive,
+    ):
         for count, member in enumerate(archive, 1):
             _check_entry_count(count, upload)
+            _check_size(archive.offset - count * _USUAL_TAR_OVERHEAD, upload)
             raw_name = member.name.encode(errors="surrogateescape")
             name = decode_text(raw_name, f"A file name in {upload.name}", upload.rules.encodings)
             if member.isfile():
@@ -144,6 +163,35 @@ def _add_tar(unpacked: Unpacked, upload: InputFile) -> None:
             elif not member.isdir():
                 unpacked.skipped.append(Skipped(name, "a link, not a file"))
         _check_tar_end(archive)
+
+
+class _TarEntry(tarfile.TarInfo):
+    """`tarfile` reads headers into memory, however long they say they are."""
+
+    @classmethod
+    def fromtarfile(cls, archive: Any) -> Self:
+        stream = archive.fileobj
+        archive.fileobj = _Rationed(stream, _MAX_TAR_HEADER_BYTES)
+        try:
+            entry = super().fromtarfile(archive)
+        finally:
+            archive.fileobj = stream
+        if entry.size < 0:
+            raise tarfile.ReadError
+        return entry
+
+
+class _Rationed:
+    def __init__(self, stream: IO[bytes], ration: int) -> None:
+        self.tell = stream.tell
+        self._stream = stream
+        self._ration = ration
+
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= self._ration:
+            raise tarfile.ReadError
+        self._ration -= size
+        return self._stream.read(size)
 
 
 def _check_tar_end(archive: tarfile.TarFile) -> None:
@@ -180,7 +228,11 @@ def _add(unpacked: Unpacked, file: InputFile) -> None:
 
 def _count(unpacked: Unpacked, file: InputFile) -> None:
     unpacked.size += file.size
-    if unpacked.size > file.rules.max_unpacked_bytes:
+    _check_size(unpacked.size, file)
+
+
+def _check_size(unpacked_bytes: int, file: InputFile) -> None:
+    if unpacked_bytes > file.rules.max_unpacked_bytes:
         limit_mb = file.rules.max_unpacked_bytes >> 20
         raise LimitError(f"The files unpack to more than the limit of {limit_mb:,} MB.")
 

@@ -6,6 +6,7 @@ import zlib
 from typing import IO
 
 from sfumato_models.errors import LimitError, UnsupportedFileError
+from sfumato_models.inputs.archives import USUAL_ZIP_METHODS
 from sfumato_models.inputs.tables.sheet import Source
 
 _BYTES_A_CELL = 32  # Calamine's, for each cell between A1 and the farthest value
@@ -21,9 +22,11 @@ def check_xlsx_size(source: Source) -> None:
             source.check_bytes(sum(member.file_size for member in archive.infolist()))
             cells = 0
             for member in archive.infolist():
+                if member.compress_type not in USUAL_ZIP_METHODS:
+                    raise UnsupportedFileError(f"{source.name} is not compressed as Excel does it.")
                 with archive.open(member) as content:
                     cells += _spanned_cells(content)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise UnsupportedFileError(f"{source.name} is cut or damaged.") from error
     limit = source.max_bytes // _BYTES_A_CELL
     if cells > limit:
