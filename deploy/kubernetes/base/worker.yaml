@@ -11,7 +11,7 @@ spec:
     spec:
       containers:
         - name: sfumato
-          args: [worker, --host, 0.0.0.0]
+          args: [worker]
           # Kubernetes kills a whole container at its memory limit. Keep that above
           # SFUMATO_JOB_MEMORY_MB, so that only the job fails.
           resources:
