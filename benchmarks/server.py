@@ -50,8 +50,11 @@ class Memory:
         return self.peak_mb - self.samples_mb[0]
 
 
-class Server:
-    """Keyword arguments are settings. `api` is the Python client, `http` a bare admin one."""
+class Worker:
+    """Keyword arguments are settings."""
+
+    arguments = ("worker",)
+    greeting_lines = 1
 
     def __init__(self, folder, *, environment=None, **settings):
         self.data_dir = Path(folder) / "data"
@@ -67,33 +70,24 @@ class Server:
         }
 
     def start(self):
-        """Returns once it answers; `resnet-50` may still be loading."""
         with self.log_path.open("a") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "sfumato", "serve", "--port", "0"],
+                [sys.executable, "-m", "sfumato", *self.arguments],
                 env=self.environment,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,
             )
         with self.process.stdout as output:
-            self.greeting = "".join(output.readline() for _ in range(6))
-        address = re.search(r"listening on (http://[\d.]+:\d+)", self.greeting)
-        if not address:
+            self.greeting = "".join(output.readline() for _ in range(self.greeting_lines))
+        if not self.greeting:
             self.process.wait()
             raise RuntimeError(f"The server did not start:\n{self.log}")
-        self.url = address[1]
-        self.http = self.client(self.key)
-        self.api = Client(self.url, self.key)
-        checked(self.http.get("/healthz"))
         return self
 
     def stop(self, signal_number=signal.SIGTERM):
         self.process.send_signal(signal_number)
-        exit_code = self.process.wait(120)
-        self.http.close()
-        self.api.close()
-        return exit_code
+        return self.process.wait(120)
 
     def __enter__(self):
         return self.start()
@@ -127,6 +121,40 @@ class Server:
             finally:
                 done.set()
 
+    def job_processes(self):
+        with suppress(psutil.Error):
+            children = psutil.Process(self.process.pid).children()
+            return [child for child in children if "sfumato.lifecycle.child" in child.cmdline()]
+        return []
+
+    def freeze_job(self):
+        """The running job's process, held still so that it is surely running for what follows."""
+        (child,) = wait_for(self.job_processes)
+        child.suspend()
+        return child
+
+
+class Server(Worker):
+    """A worker that also answers calls. `api` is the Python client, `http` a bare admin one."""
+
+    arguments = ("serve", "--port", "0")
+    greeting_lines = 6
+
+    def start(self):
+        """Returns once it answers; `resnet-50` may still be loading."""
+        super().start()
+        self.url = re.search(r"listening on (http://[\d.]+:\d+)", self.greeting)[1]
+        self.http = self.client(self.key)
+        self.api = Client(self.url, self.key)
+        checked(self.http.get("/healthz"))
+        return self
+
+    def stop(self, signal_number=signal.SIGTERM):
+        exit_code = super().stop(signal_number)
+        self.http.close()
+        self.api.close()
+        return exit_code
+
     def client(self, key=None):
         headers = {"APIKey": key} if key else {}
         return httpx.Client(base_url=self.url, headers=headers, timeout=600, trust_env=False)
@@ -145,18 +173,6 @@ class Server:
     def job(self, job_id):
         return self.api.jobs.get(job_id)
 
-    def freeze_job(self):
-        """The running job's process, held still so that it is surely running for what follows."""
-
-        def running():
-            with suppress(psutil.Error):
-                children = psutil.Process(self.process.pid).children()
-                return [child for child in children if "sfumato.lifecycle.child" in child.cmdline()]
-
-        (child,) = wait_for(running)
-        child.suspend()
-        return child
-
     def finished(self, job_id, timeout_s=7200):
         try:
             return self.api.jobs.wait(job_id, timeout_s=timeout_s)
@@ -165,6 +181,10 @@ class Server:
 
     def train(self, task, dataset, model, options=None, deploy=True):
         return self.api.jobs.wait(self.submit(task, dataset, model, options, deploy=deploy))
+
+
+class Replica(Server):
+    arguments = (*Server.arguments, "--no-worker")
 
 
 @contextmanager
