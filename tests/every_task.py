@@ -19,6 +19,7 @@ from sfumato_models.inputs.file import InputFile
 from sfumato_models.task import TrainingContext
 from sfumato_models.tasks import find_task
 from sfumato_models.text.network import GRAPH, TOKENIZER, TextSettings
+from tests.customers import as_csv, customers
 from tests.labelled_photos import colour_backbone, photo, photos
 from tests.samples import zip_of
 
@@ -66,6 +67,14 @@ def _ticket_case(verb):
     return Case("tickets.csv", TICKETS, ask, _TICKETS, _COLUMNS)
 
 
+_CUSTOMERS, _ = customers(200)
+_CUSTOMER_CASE = Case(
+    "customers.csv",
+    as_csv(_CUSTOMERS),
+    _by_json("/v1/tables/predict", "rows"),
+    [*_CUSTOMERS[:2], _CUSTOMERS[2] | {"age": 430}],
+)
+
 CASES = {
     "image-classification": Case(
         "photos.zip", zip_of(photos(range(6))), _by_form, [photo("red", 50), photo("blue", 51)]
@@ -80,6 +89,8 @@ CASES = {
     "ticket-recommendation": _ticket_case("recommend"),
     "ticket-clustering": _ticket_case("cluster"),
     "supplier-ranking": Case("orders.csv", ORDERS, _best_supplier, ["Fasteners"]),
+    "table-clustering": _CUSTOMER_CASE,
+    "table-outliers": _CUSTOMER_CASE,
 }
 
 

@@ -29,6 +29,12 @@ _TABLE = {
     "ticket-recommendation": _Entry("cases.recommender:Recommender", "cases.tasks:RECOMMENDATION"),
     "ticket-clustering": _Entry("cases.clusters:TicketClusters", "cases.tasks:CLUSTERING"),
     "supplier-ranking": _Entry("suppliers.ranker:SupplierRanker", "suppliers.task:TASK"),
+    "table-clustering": _Entry(
+        "tables.clusters.model:TableClusters", "tables.unlabelled.tasks:CLUSTERING"
+    ),
+    "table-outliers": _Entry(
+        "tables.outliers.model:TableOutliers", "tables.unlabelled.tasks:OUTLIERS"
+    ),
 }
 
 TRAINABLE = tuple(name for name, entry in _TABLE.items() if entry.task)

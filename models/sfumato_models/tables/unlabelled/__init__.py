@@ -1,0 +1,1 @@
+"""What clustering and outliers share: tables with no target."""
