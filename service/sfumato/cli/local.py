@@ -4,21 +4,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-import typer
-
-from sfumato_models.errors import SfumatoError
+from sfumato.cli.exits import exiting_on_errors
 
 if TYPE_CHECKING:
     from sfumato.settings import Settings
 
 
 @contextmanager
-def local_settings() -> Iterator["Settings"]:
+def local_settings(*, as_json: bool = False) -> Iterator["Settings"]:
     """The settings, and a one-line exit for whatever the user can put right."""
     from sfumato.settings import read_settings
 
-    try:
+    with exiting_on_errors(as_json=as_json):
         yield read_settings()
-    except (SfumatoError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from error

@@ -4,9 +4,9 @@ with Client() as client:
     answer = client.images.classify("photo.jpg")
 """
 
-from typing import Self
+from typing import Self, cast
 
-from sfumato.client import inference, lifecycle, shapes
+from sfumato.client import inference, lifecycle, monitoring, shapes
 from sfumato.client.connection import Connection
 from sfumato.client.errors import ApiError, ClientError, JobError, NoKeyError, UnreachableError
 from sfumato_models.errors import InputError, SfumatoError
@@ -51,6 +51,14 @@ class Client:
         self.similarity = inference.Similarity(http)
         self.tickets = inference.Tickets(http)
         self.suppliers = inference.Suppliers(http)
+        self.tables = inference.Tables(http)
+        self.series = inference.Series(http)
+        self.monitoring = monitoring.Monitoring(http)
+        self.feedback = monitoring.Feedback(http)
+
+    def whoami(self) -> shapes.Caller:
+        """The key's name and role, and the deployed models that it reaches."""
+        return cast(shapes.Caller, self._http.get("/v1/whoami"))
 
     def close(self) -> None:
         self._http.close()

@@ -142,7 +142,7 @@ def route(template: str, *names: object) -> str:
     """A path with names in place of each `{}`. No name can lead to another call."""
     for name in map(str, names):
         # The server also reads an escaped slash as a step of the path.
-        steps = name.split("/") if template.startswith("/v1/datasets") else [name]
+        steps = name.split("/") if template.startswith(("/v1/datasets", "/v1/previews")) else [name]
         if any(step in ("", ".", "..") or "/" in step for step in steps):
             raise InputError(f"{name!r} cannot be a name.")
     return template.format(*(quote(str(name), errors="replace") for name in names))

@@ -1,7 +1,8 @@
 """The calls that models answer. `model` is `name` or `name:version`."""
 
 from collections.abc import Mapping, Sequence
-from typing import cast
+from datetime import date
+from typing import Literal, cast
 
 from sfumato.client import shapes
 from sfumato.client.batches import ask_about_files, ask_about_items
@@ -127,6 +128,45 @@ class Suppliers(Calls):
         body = {"model": model, "suppliers": suppliers}
         answer = self._http.send("POST", "/v1/suppliers/health", body)
         return cast(Answer[shapes.SupplierHealth], answer)
+
+
+class Tables(Calls):
+    def predict(
+        self, rows: Rows, *, model: str, explain: bool = False
+    ) -> Answer[shapes.PredictedRow]:
+        """A class, a number, a cluster or an outlier score for each row."""
+        body: Json = {"model": model, "explain": explain}
+        answer = ask_about_items(self._http, "/v1/tables/predict", "rows", rows, body)
+        return cast(Answer[shapes.PredictedRow], answer)
+
+
+class Series(Calls):
+    """A value that is None or NaN is missing."""
+
+    def forecast(
+        self,
+        values: Sequence[float | None],
+        *,
+        horizon: int,
+        dates: Sequence[str | date] | None = None,
+        period: int | None = None,
+        level: float | None = None,
+        aggregate: Literal["sum", "mean"] | None = None,
+    ) -> shapes.Forecast:
+        series = {"values": values, "dates": dates, "period": period, "aggregate": aggregate}
+        body = {**series, "horizon": horizon, "level": level}
+        return cast(shapes.Forecast, self._http.send("POST", "/v1/series/forecast", body))
+
+    def change_points(
+        self,
+        values: Sequence[float | None],
+        *,
+        dates: Sequence[str | date] | None = None,
+        period: int | None = None,
+        aggregate: Literal["sum", "mean"] | None = None,
+    ) -> shapes.ChangePoints:
+        body = {"values": values, "dates": dates, "period": period, "aggregate": aggregate}
+        return cast(shapes.ChangePoints, self._http.send("POST", "/v1/series/change-points", body))
 
 
 def _named(vectors: Vectors | None) -> list[Json] | None:

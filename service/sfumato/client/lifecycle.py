@@ -1,4 +1,4 @@
-"""Datasets, jobs, models and keys. All of these calls need an admin key."""
+"""Datasets, jobs, models and keys. Nearly all of these calls need an admin key."""
 
 import os
 import time
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast
 
 from sfumato.client import shapes
-from sfumato.client.connection import Connection, route
+from sfumato.client.connection import Connection, given, route
 from sfumato.client.errors import ApiError, JobError, UnreachableError
 from sfumato.client.files import OnProgress, Source, packed
 from sfumato.client.shapes import (
@@ -58,6 +58,10 @@ class Datasets(Calls):
     def find(self, name: str) -> Dataset | None:
         return _unless_missing(lambda: self.get(name))
 
+    def preview(self, name: str) -> Sequence[Json]:
+        """Its first rows, or some photos or documents of each label."""
+        return cast(list[Json], self._http.get(route("/v1/previews/{}", name))["items"])
+
     def list(self) -> Sequence[Dataset]:
         return cast(list[Dataset], self._http.items("/v1/datasets"))
 
@@ -92,6 +96,24 @@ class Jobs(Calls):
         request = {"task": task, "dataset": dataset, "model": model, "options": options}
         more = {"deploy": deploy, "feedback": feedback or None, "time_limit_s": time_limit_s}
         return cast(Job, self._http.send("POST", "/v1/jobs", request | more))
+
+    def score(
+        self,
+        dataset: str,
+        *,
+        model: str,
+        file_format: str = "csv",
+        top_k: int | None = None,
+        keep: Sequence[str] | None = None,
+    ) -> Job:
+        """Start to predict for a whole dataset, as `csv` or `parquet`. `download` saves it."""
+        options = given({"format": file_format, "top_k": top_k, "keep": keep})
+        return self.submit("batch-scoring", dataset=dataset, model=model, options=options)
+
+    def download(
+        self, job_id: str, target: str | os.PathLike[str], *, on_progress: OnProgress | None = None
+    ) -> None:
+        self._http.download(route("/v1/jobs/{}/result", job_id), Path(target), on_progress)
 
     def wait(
         self,
@@ -178,6 +200,11 @@ class Models(Calls):
         path = route("/v1/models/{}/versions/{}", name, version)
         return cast(VersionDetail, self._http.get(path))
 
+    def inputs(self, model: str) -> Sequence[shapes.InputField]:
+        """The columns that a deployed model reads. Any key that reaches it may ask."""
+        path = route("/v1/models/{}/inputs", model)
+        return cast(list[shapes.InputField], self._http.get(path)["items"])
+
     def deploy(self, name: str, version: int, *, default: bool = True) -> Deployment:
         """Returns once the version answers. Deploying an earlier one rolls back."""
         path, request = route("/v1/models/{}/deployment", name), {"version": version}
@@ -218,6 +245,9 @@ class Keys(Calls):
         """The answer is the only one that holds the secret."""
         request = {"name": name, "role": role, "models": models}
         return cast(shapes.NewKey, self._http.send("POST", "/v1/keys", request))
+
+    def get(self, name: str) -> Key:
+        return cast(Key, self._http.get(route("/v1/keys/{}", name)))
 
     def list(self) -> Sequence[Key]:
         return cast(list[Key], self._http.items("/v1/keys"))

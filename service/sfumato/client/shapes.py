@@ -71,6 +71,7 @@ class Job(TypedDict):
     metrics: Json | None
     note: str | None
     error: str | None
+    result: Json | None
     created_at: str
     started_at: str | None
     finished_at: str | None
@@ -94,6 +95,7 @@ class Model(TypedDict):
     description: str | None
     default_version: int | None
     deployed_versions: list[int]
+    candidate_version: int | None
     created_at: str
 
 
@@ -254,3 +256,90 @@ class SupplierHealth(Prediction):
     score: float
     trend: str
     reasons: list[str]
+
+
+class PredictedRow(Prediction):
+    value: Any
+    results: NotRequired[list[Label]]
+    explanation: NotRequired[Json]
+
+
+class ForecastPoint(TypedDict):
+    value: float
+    lower: float
+    upper: float
+    date: NotRequired[str]
+
+
+class Forecast(Answer[ForecastPoint]):
+    period: int | None
+    level: float
+    method: str
+    backtest: Json | None
+    notes: list[str]
+
+
+class ChangePoint(TypedDict):
+    index: int
+    date: NotRequired[str]
+    kind: str
+    before: float
+    after: float
+    score: float
+
+
+class ChangePoints(Answer[ChangePoint]):
+    period: int | None
+    notes: list[str]
+
+
+class Traffic(TypedDict):
+    model: str
+    since: str
+    versions: list[Json]
+
+
+class Drift(TypedDict):
+    model: str
+    version: int
+    status: Literal["drifted", "steady", "too_few_items", "no_reference"]
+    summary: str
+    items: int
+    signals: list[Json]
+
+
+class Trial(TypedDict):
+    model: str
+    version: int
+    share: float
+    since: str
+    default: Json
+    candidate: Json
+
+
+class Example(TypedDict):
+    id: int
+    inputs: dict[str, str]
+    answers: dict[str, str]
+    file: Json | None
+    key: str
+    created_at: str
+
+
+class InputField(TypedDict):
+    name: str
+    type: Literal["text", "category", "number", "date"]
+    choices: list[str]
+
+
+class ReachedModel(TypedDict):
+    name: str
+    task: str
+    default_version: int | None
+    deployed_versions: list[int]
+
+
+class Caller(TypedDict):
+    name: str
+    role: Role
+    models: list[ReachedModel]

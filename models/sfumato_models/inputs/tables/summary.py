@@ -15,15 +15,16 @@ ColumnType = Literal["text", "number", "date"]
 
 
 def summarise_tables(uploads: Dataset) -> list[TableSummary]:
-    return [
-        TableSummary(
-            files=table.files,
-            rows=len(table),
-            columns=list(map_on_cores(partial(_summarise_column, table), table.columns)),
-            skipped=table.skipped,
-        )
-        for table in read_tables(uploads)
-    ]
+    return [summarise_table(table) for table in read_tables(uploads)]
+
+
+def summarise_table(table: Table) -> TableSummary:
+    return TableSummary(
+        files=table.files,
+        rows=len(table),
+        columns=list(map_on_cores(partial(_summarise_column, table), table.columns)),
+        skipped=table.skipped,
+    )
 
 
 def _summarise_column(table: Table, name: str) -> ColumnSummary:

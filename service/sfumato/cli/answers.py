@@ -1,0 +1,96 @@
+"""Predictions as a table: a line for each item, or for each of its matches."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from sfumato.cli import output
+
+Answer = Mapping[str, Any]
+_Row = dict[str, object]
+
+_FEW = 3
+
+
+def show_answer(answer: Answer) -> None:
+    predictions = answer["predictions"]
+    rows = [
+        {"item": prediction.get("name", number), "id": prediction.get("id"), **row}
+        for number, prediction in enumerate(predictions, 1)
+        for row in _rows(prediction)
+    ]
+    columns = dict.fromkeys(key for row in rows for key in row if key != "error")
+    output.records(rows, *columns, "error")
+    _say_who(answer)
+
+
+def show_suppliers(answer: Answer) -> None:
+    rows = [
+        {
+            **one,
+            "name": one.get("supplier_name"),
+            "score": f"{one['score']:.1f}" if "score" in one else None,
+            "interval": " to ".join(f"{bound:.0f}" for bound in one.get("interval", ())),
+            "late": output.percent(one.get("late_probability")),
+            "lines": one.get("line_count"),
+            "why": one.get("reasons", [])[:1],
+        }
+        for one in answer["predictions"]
+    ]
+    columns = ("rank", "supplier", "name", "score", "interval", "trend", "rating", "late", "lines")
+    output.records(rows, *columns, "why", "error")
+    _say_who(answer)
+
+
+def _say_who(answer: Answer) -> None:
+    for note in answer.get("notes", ()):
+        output.say(note)
+    output.say(f"Answered by {answer['model']}:{answer['version']}.")
+
+
+def _rows(prediction: Answer) -> Iterator[_Row]:
+    if "error" in prediction:
+        yield {"error": prediction["error"]}
+    elif "vector" in prediction:
+        vector = prediction["vector"]
+        yield {"values": len(vector), "first values (--json has all)": vector[:_FEW]}
+    elif "matches" in prediction:
+        for match in prediction["matches"] or [{"score": None, "fields": {}}]:
+            yield {"likeness": match["score"], **_own(match["fields"])}
+    elif "clusters" in prediction:
+        for one in prediction["clusters"]:
+            yield {"cluster": one["id"], "score": one["score"], "keywords": one["keywords"]}
+    elif "fields" in prediction:
+        yield _ticket(prediction)
+    elif "value" in prediction:
+        yield _value(prediction)
+    else:
+        best, *others = prediction["results"]
+        yield {"label": best["label"], "score": f"{best['score']:.3f}", "next": _labels(others)}
+
+
+def _ticket(prediction: Answer) -> _Row:
+    words = prediction.get("explanation", {}).get("words", {})
+    return {
+        **_own({name: _labels(labels[:1]) for name, labels in prediction["fields"].items()}),
+        "needs review": prediction["needs_review"],
+        "why": "; ".join(" ".join(one["word"] for one in found[:_FEW]) for found in words.values()),
+    }
+
+
+def _value(prediction: Answer) -> _Row:
+    """Clusters and outliers have fields of their own, of which the plain ones are shown."""
+    plain = {key: value for key, value in prediction.items() if not isinstance(value, dict | list)}
+    plain.pop("name", None)
+    scores = [label["score"] for label in prediction.get("results") or ()]
+    parts = (prediction.get("explanation") or {}).get("contributions", ())
+    why = [f"{part['column']} {part['contribution']:+.3g}" for part in parts[:_FEW]]
+    return plain | ({"score": f"{scores[0]:.3f}"} if scores else {}) | {"why": why}
+
+
+def _own(fields: Mapping[str, object]) -> _Row:
+    """The user's columns, kept apart from ours of the same name."""
+    return {f"{name} ": value for name, value in fields.items()}
+
+
+def _labels(labels: Sequence[Answer]) -> str:
+    return ", ".join(f"{one['label']} ({one['score']:.3f})" for one in labels)
