@@ -1,0 +1,1 @@
+"""Forecasts and change points of one series of numbers. Nothing is trained or stored."""
