@@ -1,7 +1,7 @@
 """The contract between a task and the lifecycle."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar
 
@@ -52,6 +52,8 @@ class TrainingContext:
     """Takes the share of the job's time that has passed, from 0 to 1, and what is going on."""
     incumbent: ModelFiles | None = None
     """The default version that the new one would displace."""
+    applied_model: Callable[[], Model] | None = None
+    """Loads the version that a `ResultTask` applies, if its job names one."""
 
 
 @dataclass(frozen=True)
@@ -76,3 +78,19 @@ class Task(Generic[OptionsT]):
     check: Callable[[DatasetSummary, OptionsT], None]
     train: Callable[[Dataset, OptionsT, TrainingContext], Trained]
     dataset_kind: Literal["images", "texts", "tables"] = "tables"
+
+
+@dataclass(frozen=True)
+class Result:
+    path: Path
+    """A file in the context's `output_dir`. Users download it under its name."""
+    metrics: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ResultTask(Generic[OptionsT]):
+    """A job that makes a file, and no version. `check` runs in the server, as a `Task`'s does."""
+
+    options: type[OptionsT]
+    check: Callable[[DatasetSummary, OptionsT], None]
+    run: Callable[[Dataset, OptionsT, TrainingContext], Result]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sfumato_models.errors import InputError, InvalidModelError
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.onnx import Device
-from sfumato_models.task import Model, Task
+from sfumato_models.task import Model, ResultTask, Task
 
 
 class _Entry(NamedTuple):
@@ -39,12 +39,23 @@ _TABLE = {
 
 TRAINABLE = tuple(name for name, entry in _TABLE.items() if entry.task)
 
+SCORING = "batch-scoring"
+_RESULT_TASKS = {
+    SCORING: "scoring.task:TASK",
+}
+
 
 def find_task(name: str) -> Task[Any]:
     if name not in TRAINABLE:
-        raise InputError(f"There is no task {name!r}. The tasks are {', '.join(TRAINABLE)}.")
+        known = ", ".join([*TRAINABLE, SCORING])
+        raise InputError(f"There is no task {name!r}. The tasks are {known}.")
     task: Task[Any] = resolve_name(f"sfumato_models.{_TABLE[name].task}")
     return task
+
+
+def find_result_task(name: str) -> ResultTask[Any] | None:
+    path = _RESULT_TASKS.get(name)
+    return resolve_name(f"sfumato_models.{path}") if path else None
 
 
 def load_model(task: str, files: ModelFiles, device: Device) -> Model:

@@ -13,11 +13,11 @@ from sfumato.lifecycle.datasets import Datasets
 from sfumato.lifecycle.registry import Registry
 from sfumato.settings import Settings
 from sfumato.storage.database import EVERYTHING, Database, Page, Window
-from sfumato.storage.tables import UNFINISHED, Job, JobStatus, Json, LogLine, now
+from sfumato.storage.tables import UNFINISHED, BlobRef, Job, JobStatus, Json, LogLine, now
 from sfumato_models.dataset import DatasetSummary
 from sfumato_models.errors import InputError
 from sfumato_models.task import TaskOptions
-from sfumato_models.tasks import find_task
+from sfumato_models.tasks import find_result_task, find_task
 
 logger = logging.getLogger(__name__)
 
@@ -49,10 +49,14 @@ class Jobs:
 
     def submit(self, new: NewJob) -> Job:
         """Check all that can be checked at once, then queue the job."""
-        task = find_task(new.task)
+        result_task = find_result_task(new.task)
+        task = result_task or find_task(new.task)
         options = _parse_options(task.options, new.options)
         dataset = self._datasets.get(new.dataset)
-        self._registry.check_target(new.model, new.task)
+        if result_task is None:
+            self._registry.check_target(new.model, new.task)
+        elif new.deploy:
+            raise InputError(f"{new.task} makes a file, so there is nothing to deploy.")
         task.check(DatasetSummary.model_validate(dataset.summary), options)
         settled = {
             "options": options.model_dump(mode="json"),
@@ -92,6 +96,15 @@ class Jobs:
         self.get(job_id)
         query = sa.select(LogLine).filter_by(job_id=job_id).order_by(LogLine.id)
         return self._database.page(query, window)
+
+    def result(self, job_id: str) -> BlobRef:
+        """The file that a job made. It is kept for as long as the job is."""
+        job = self.get(job_id)
+        if find_result_task(job.task) is None:
+            raise NotFoundError(f"The job {job_id!r} trains a model, and makes no file.")
+        if job.status != "succeeded":
+            raise ConflictError(f"The job {job_id!r} has no result, as its status is {job.status}.")
+        return job.results[0]
 
     def cancel(self, job_id: str) -> Job:
         job = self.get(job_id)

@@ -22,14 +22,16 @@ from sfumato.lifecycle.children import ChildLimits, run_in_child
 from sfumato.lifecycle.claim import Claim, Interrupted
 from sfumato.lifecycle.jobs import Jobs
 from sfumato.lifecycle.registry import NewVersion, Registry
-from sfumato.lifecycle.training import PinnedUpload, TrainingOrder
+from sfumato.lifecycle.training import AppliedVersion, PinnedUpload, TrainingOrder
 from sfumato.settings import Settings
 from sfumato.storage.blobs import Blobs
 from sfumato.storage.tables import Job, now
 from sfumato_models.errors import SfumatoError
 from sfumato_models.files import StoredFile
+from sfumato_models.inputs.file import InputFile
 from sfumato_models.runtime.onnx import Device
-from sfumato_models.task import Trained
+from sfumato_models.task import Result, Trained
+from sfumato_models.tasks import SCORING, find_result_task
 
 logger = logging.getLogger(__name__)
 
@@ -72,12 +74,12 @@ class JobRunner:
                 claim.finish("succeeded")
 
     def _attempt(self, claim: Claim, job: Job) -> None:
-        if job.attempts >= _MAX_ATTEMPTS and not job.version:
+        if job.attempts >= _MAX_ATTEMPTS and not (job.version or job.results):
             raise SfumatoError(f"The server died {job.attempts} times while running this job.")
         line = f"{'Resuming' if job.started_at else 'Starting'} {job.task} on {job.dataset!r}."
         claim.update([line], status="running", attempts=job.attempts + 1, started_at=now())
         try:
-            if not job.version:
+            if not (job.version or job.results):
                 self._train(claim, job)
             if job.deploy:
                 self._deploy_version(claim)
@@ -106,7 +108,16 @@ class JobRunner:
                 what="The job",
                 on_events=claim.record,
             )
-            self._register(claim, TypeAdapter(Trained).validate_python(result))
+            if find_result_task(job.task):
+                self._keep(claim, TypeAdapter(Result).validate_python(result))
+            else:
+                self._register(claim, TypeAdapter(Trained).validate_python(result))
+
+    def _keep(self, claim: Claim, result: Result) -> None:
+        claim.update(stage="Saving")
+        file = InputFile.from_path(result.path.name, result.path)
+        blob = claim.patiently(partial(self._blobs.put, file))
+        claim.update([f"Saved {file.name}."], results=[blob], metrics=dict(result.metrics))
 
     def _register(self, claim: Claim, trained: Trained) -> None:
         verdict = trained.worse_than_incumbent
@@ -146,7 +157,12 @@ class JobRunner:
             device=self._device,
             pretrained_defaults={model.name: model.default_version for model in pretrained},
             incumbent=self._incumbent(job) if job.deploy else None,
+            applied=self._applied(job) if job.task == SCORING else None,
         )
+
+    def _applied(self, job: Job) -> AppliedVersion:
+        version = self._registry.version(job.model, job.options["version"])
+        return AppliedVersion(task=version.task, files=dict(self._registry.files(version)))
 
     def _incumbent(self, job: Job) -> dict[str, StoredFile] | None:
         try:

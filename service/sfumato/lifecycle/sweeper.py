@@ -1,4 +1,4 @@
-"""Frees the space of blobs that no dataset, unfinished job or version uses."""
+"""Frees the space of blobs that no dataset, job or version uses."""
 
 from datetime import timedelta
 
@@ -12,6 +12,7 @@ from sfumato.storage.tables import UNFINISHED, Dataset, Job, Version
 _USERS = (
     sa.select(Dataset.uploads),
     sa.select(Job.uploads).where(Job.status.in_(UNFINISHED)),
+    sa.select(Job.results),
     sa.select(Version.files),
 )
 

@@ -3,6 +3,8 @@
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +18,8 @@ from sfumato_models.files import ModelFiles, StoredFile
 from sfumato_models.inputs.file import InputFile, ReadingRules
 from sfumato_models.inputs.table_options import TableOptions
 from sfumato_models.runtime.onnx import Device
-from sfumato_models.task import Trained, TrainingContext
-from sfumato_models.tasks import find_task
+from sfumato_models.task import Result, Trained, TrainingContext
+from sfumato_models.tasks import find_result_task, find_task, load_model
 
 Emit = Callable[[dict[str, Any]], None]
 
@@ -30,6 +32,11 @@ class PinnedUpload(BaseModel):
     table_options: TableOptions
 
 
+class AppliedVersion(BaseModel):
+    task: str
+    files: dict[str, StoredFile]
+
+
 class TrainingOrder(BaseModel):
     task: str
     options: dict[str, Any]
@@ -40,9 +47,10 @@ class TrainingOrder(BaseModel):
     device: Device
     pretrained_defaults: dict[str, int]
     incumbent: dict[str, StoredFile] | None
+    applied: AppliedVersion | None = None
 
 
-def train(argument: Any, emit: Emit) -> Trained:
+def train(argument: Any, emit: Emit) -> Trained | Result:
     order = TrainingOrder.model_validate(argument)
     library_log = logging.getLogger("sfumato_models")
     library_log.setLevel(logging.INFO)
@@ -65,6 +73,11 @@ def train(argument: Any, emit: Emit) -> Trained:
         _Progress(emit),
         order.incumbent,
     )
+    if applied := order.applied:
+        load = partial(load_model, applied.task, applied.files, order.device)
+        context = replace(context, applied_model=load)
+    if result_task := find_result_task(order.task):
+        return result_task.run(dataset, result_task.options.model_validate(order.options), context)
     task = find_task(order.task)
     return task.train(dataset, task.options.model_validate(order.options), context)
 

@@ -127,6 +127,8 @@ class Job(Annotated, Record):
     progress: Mapped[float] = mapped_column(default=0.0)
     stage: Mapped[str | None]
     version: Mapped[int | None]
+    results: Mapped[list[BlobRef]] = mapped_column(default=list, server_default="[]")
+    """The file that the job made in place of a version, once it has."""
     metrics: Mapped[Json | None]
     note: Mapped[str | None]
     """Why the new version did not become the default."""

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Path, Response
+from fastapi.responses import FileResponse
 from pydantic import Field, computed_field
 
 from sfumato.api.call import Call
@@ -30,6 +31,11 @@ class JobRequest(Strict):
     time_limit_s: float | None = Field(None, gt=0, examples=[3600])
 
 
+class ResultView(View):
+    name: str = Field(examples=["scores.csv"])
+    size: int = Field(description="In bytes.")
+
+
 class JobView(View):
     id: str
     status: JobStatus
@@ -41,6 +47,7 @@ class JobView(View):
     options: dict[str, Any]
     deploy: bool
     version: int | None
+    results: list[ResultView] = Field(exclude=True)
     metrics: dict[str, Any] | None
     note: str | None = Field(description="Why the new version did not become the default.")
     error: str | None
@@ -50,11 +57,21 @@ class JobView(View):
 
     @computed_field  # type: ignore[prop-decorator]
     @property
+    def result(self) -> ResultView | None:
+        """The file that the job made in place of a version."""
+        return self.results[0] if self.results and self.status == "succeeded" else None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
     def estimated_seconds_left(self) -> int | None:
         if self.status != "running" or not self.started_at or self.progress < _ESTIMATE_FROM:
             return None
         elapsed_s = (now() - self.started_at).total_seconds()
         return round(elapsed_s * (1 - self.progress) / self.progress)
+
+
+class ResultFile(FileResponse):
+    media_type = "application/octet-stream"
 
 
 class LogLineView(View):
@@ -91,6 +108,13 @@ def get_job(call: Call, job_id: JobId) -> JobView:
 @router.get("/jobs/{job_id}/log", summary="Read a job's log")
 def get_job_log(call: Call, job_id: JobId, window: Paging) -> Listing[LogLineView]:
     return Listing[LogLineView].model_validate(call.services.jobs.log(job_id, window))
+
+
+@router.get("/jobs/{job_id}/result", summary="Download a job's result", response_class=ResultFile)
+def download_result(call: Call, job_id: JobId) -> ResultFile:
+    """The file of a batch scoring. It is kept until the job is deleted."""
+    blob = call.services.jobs.result(job_id)
+    return ResultFile(call.services.blobs.local(blob).path, filename=blob["name"])
 
 
 @router.post("/jobs/{job_id}/cancel", summary="Cancel a job")

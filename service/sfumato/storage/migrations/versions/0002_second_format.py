@@ -9,6 +9,7 @@ down_revision = "0001"
 
 def upgrade() -> None:
     op.add_column("installation", sa.Column("revision", sa.String(), nullable=True))
+    op.add_column("jobs", sa.Column("results", sa.JSON(), nullable=False, server_default="[]"))
     op.add_column("jobs", sa.Column("owner", sa.String(), nullable=True))
     op.create_table(
         "workers",
