@@ -59,7 +59,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path)
     parser.parse_args()
-    with running_server() as server, tempfile.TemporaryDirectory() as folder:
+    # The peers log no calls either.
+    with running_server(log_level="warning") as server, tempfile.TemporaryDirectory() as folder:
         race_small_model(server, Path(folder))
 
 

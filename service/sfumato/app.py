@@ -1,21 +1,20 @@
 """The application: every dialect's routes over one set of services."""
 
-from typing import NoReturn
+from functools import cached_property
 
-from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
-from starlette.middleware.cors import CORSMiddleware
+from fastapi import FastAPI, Response
+from fastapi.middleware.asyncexitstack import AsyncExitStackMiddleware
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sfumato import __version__
 from sfumato.api import docs, health, oauth, oip
 from sfumato.api.failures import Failure
-from sfumato.api.middleware import CallMiddleware
+from sfumato.api.middleware import CallMiddleware, open_to_pages
 from sfumato.api.sap import envelopes, predictive, repository, retraining, sti
 from sfumato.api.sap import images as sap_images
 from sfumato.api.sap import text as sap_text
 from sfumato.api.sap import topics as sap_topics
+from sfumato.api.shortcut import Shortcut
 from sfumato.api.v1 import (
     datasets,
     discovery,
@@ -34,6 +33,7 @@ from sfumato.api.v1 import (
     topics,
 )
 from sfumato.console.routes import console_router
+from sfumato.services import Services
 from sfumato.settings import Settings
 
 _NATIVE = (images, texts, topics, similarity, tickets, suppliers, tables)
@@ -59,25 +59,30 @@ when it starts. Sfumato is not affiliated with SAP.
 """
 
 
-def create_app(settings: Settings) -> FastAPI:
-    """Set `app.state.services` before it serves."""
-    app = FastAPI(
+class Application(FastAPI):
+    services: Services
+    """Set it before the application serves."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        scope["app"] = self
+        await self._layers(scope, receive, send)
+
+    @cached_property
+    def _layers(self) -> ASGIApp:
+        """Far fewer than FastAPI's own, since `CallMiddleware` answers every error."""
+        settings = self.services.settings
+        routed = Shortcut(AsyncExitStackMiddleware(self.router), self.routes)
+        logged = CallMiddleware(routed, _render_failure, _prefix_to_strip(settings))
+        return open_to_pages(logged, settings.cors_origins)
+
+
+def create_app(settings: Settings) -> Application:
+    app = Application(
         title="Sfumato",
         version=__version__,
         description=_DESCRIPTION,
         openapi_url=None,
         redirect_slashes=False,
-        exception_handlers={HTTPException: _pass_on, RequestValidationError: _pass_on},
-        middleware=[
-            Middleware(
-                CORSMiddleware,
-                allow_origins=settings.cors_origins,
-                allow_methods=["*"],
-                allow_headers=["*"],
-                expose_headers=["X-Request-ID", "Retry-After", "Location"],
-            ),
-            Middleware(CallMiddleware, _render_failure, _prefix_to_strip(settings)),
-        ],
     )
     for module in (*_NATIVE, *_LIFECYCLE, *_OTHER_DIALECTS, docs):
         app.include_router(module.router)
@@ -95,8 +100,3 @@ def _prefix_to_strip(settings: Settings) -> str:
 
 def _render_failure(failure: Failure) -> Response:
     return _ERROR_SHAPES.get(failure.path.split("/")[1], problems.render_failure)(failure)
-
-
-async def _pass_on(request: Request, error: Exception) -> NoReturn:
-    """FastAPI would answer these itself, in a shape that belongs to no dialect."""
-    raise error

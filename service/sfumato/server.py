@@ -1,5 +1,6 @@
 """Runs a server or a worker as a process: logging, the socket, the greeting, a clean stop."""
 
+import gc
 import logging
 import os
 import shlex
@@ -44,7 +45,7 @@ def serve(settings: Settings, host: str, port: int, *, with_worker: bool = True)
         if settings.device == "cuda":
             loading.result()
         app = create_app(settings)
-        app.state.services = services
+        app.services = services
         config = uvicorn.Config(
             app,
             lifespan="off",
@@ -61,7 +62,8 @@ def serve(settings: Settings, host: str, port: int, *, with_worker: bool = True)
         key_file = None if settings.api_key else settings.data_dir.absolute() / ADMIN_KEY_FILE
         with announcing(settings.data_dir, url, key_file):
             print(_greeting(settings.public_url or url, key_file), flush=True)
-            server.run([listener])
+            gc.freeze()  # what has been imported stays, so collections need not walk it
+        server.run([listener])
 
 
 def work(settings: Settings) -> None:
@@ -129,6 +131,8 @@ def _configure_logging(settings: Settings) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(formatter)
     handler.addFilter(_add_request_id)
+    # Each call logs a line, and looking these up is a third of its cost.
+    logging._srcfile, logging.logThreads, logging.logMultiprocessing = None, False, False
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("sfumato").setLevel(settings.log_level.upper())
 

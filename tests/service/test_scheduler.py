@@ -105,3 +105,25 @@ def test_admission_is_bounded_and_places_are_given_back():
         with scheduler.admit(), pytest.raises(OverloadedError), scheduler.admit():
             pass
         assert scheduler.pending_calls == 0
+
+
+def test_only_work_that_has_proved_quick_at_its_size_stays_on_the_event_loop():
+    def thread_after(counts):
+        sum(range(counts[0]))
+        return [threading.current_thread()]
+
+    async def main(scheduler, model):
+        async def stays(count, size):
+            (thread,) = await scheduler.map_or_here(
+                thread_after, [count], 1, model=model, size=size
+            )
+            return thread is threading.current_thread()
+
+        assert not await stays(0, size=100)
+        assert any([await stays(0, size=100) for _ in range(10)])
+        assert not await stays(10**6, size=1000)
+        await stays(10**6, size=100)
+        assert not await stays(10**6, size=100)
+
+    with closing(Scheduler(1, 10)) as scheduler:
+        asyncio.run(main(scheduler, Doubler()))

@@ -16,6 +16,8 @@ _COST_OF_AN_INDEX = 64  # a wide integer mostly stands for a whole embedding
 
 def run_calls(model: TensorModel, calls: Sequence[Tensors]) -> list[Tensors]:
     """Each call's outputs, as if it had run alone. Its inputs have passed `check_feeds`."""
+    if len(calls) == 1 and _cost(calls[0]) <= _VALUES_A_STEP:
+        return [model.run(calls[0])]
     groups: dict[Hashable, list[int]] = defaultdict(list)
     results: dict[int, Tensors] = {}
     for index, feeds in enumerate(calls):
@@ -34,15 +36,18 @@ def run_calls(model: TensorModel, calls: Sequence[Tensors]) -> list[Tensors]:
 
 def _run_in_steps(model: TensorModel, feeds: Tensors) -> Tensors:
     rows = _rows(feeds)
-    cost = sum(
-        feed.size * (_COST_OF_AN_INDEX if feed.dtype.kind == "i" and feed.itemsize > 2 else 1)
-        for feed in feeds.values()
-    )
-    step = max(1, rows * _VALUES_A_STEP // max(1, cost))
+    step = max(1, rows * _VALUES_A_STEP // max(1, _cost(feeds)))
     outputs = _stack([model.run(_slice(feeds, row, row + step)) for row in range(0, rows, step)])
     if _rows(outputs) != rows:
         raise InvalidModelError(f"The model did not give one result for each of {rows} rows.")
     return outputs
+
+
+def _cost(feeds: Tensors) -> int:
+    return sum(
+        feed.size * (_COST_OF_AN_INDEX if feed.dtype.kind == "i" and feed.itemsize > 2 else 1)
+        for feed in feeds.values()
+    )
 
 
 def _rows(tensors: Tensors) -> int:

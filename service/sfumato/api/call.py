@@ -2,7 +2,7 @@
 
 import asyncio
 import io
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 import orjson
 from fastapi import Request, Response, UploadFile
 from starlette.datastructures import FormData
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope
 
 from sfumato.api.forms import BodyLimits, SpooledUpload, read_multipart, read_url_encoded
 from sfumato.errors import SlowClientError
@@ -25,17 +27,25 @@ from sfumato_models.inputs.spool import Spool
 
 T = TypeVar("T")
 
+_UNWATCHED_S = 0.01
+
 
 class Call(Request):
     """Name it as the type of a route's parameter, and FastAPI passes it at no cost."""
 
     key: Key
     _fields: FormData | None = None
+    _spool: Spool | None = None
 
-    @property
-    def services(self) -> Services:
-        services: Services = self.app.state.services
-        return services
+    def __init__(self, scope: Scope, receive: Receive) -> None:
+        super().__init__(scope, receive)
+        self.services: Services = scope["app"].services
+        self._header_values = dict(reversed(scope["headers"]))
+
+    def header(self, name: str, default: str = "") -> str:
+        """By its name in lower case. Much quicker than `headers` for one that is absent."""
+        value: bytes | None = self._header_values.get(name.encode())
+        return default if value is None else value.decode("latin-1")
 
     @property
     def public_url(self) -> str:
@@ -70,11 +80,11 @@ class Call(Request):
                 raise InputError("There are no files. Send one or more, or an archive, as `files`.")
             yield members.files
 
-    async def read_body(self, spool: Spool, limits: BodyLimits) -> None:
-        content_type = self.headers.get("content-type", "")
+    async def read_body(self, limits: BodyLimits) -> None:
+        content_type = self.header("content-type")
         if content_type.lower().startswith("multipart/form-data"):
-            chunks = self._chunks(limits.max_mb)
-            self._fields = await read_multipart(content_type, chunks, spool, limits)
+            chunks, self._spool = self._chunks(limits.max_mb), Spool()
+            self._fields = await read_multipart(content_type, chunks, self._spool, limits)
             self._body = b""
         else:
             body = io.BytesIO()  # gives up its bytes with no copy, where a join would make one
@@ -83,35 +93,66 @@ class Call(Request):
             self._body = body.getvalue()
 
     async def _chunks(self, max_mb: int) -> AsyncIterator[bytes]:
-        too_large = LimitError(f"The request is larger than the limit of {max_mb:,} MB.")
-        if int(self.headers.get("content-length", 0)) > max_mb * MB:
-            raise too_large
-        size, stream = 0, self.stream()
+        size, declared, has_more = 0, int(self.header("content-length", "0")), True
         timeout_s = self.services.settings.client_timeout_s
-        while True:
+        while max(size, declared) <= max_mb * MB:
+            if not has_more:
+                return
             try:
                 async with asyncio.timeout(timeout_s):
-                    chunk = await anext(stream, None)
+                    message = await self.receive()
             except TimeoutError:
                 raise SlowClientError(f"The request stalled for {timeout_s:g} s.") from None
-            if chunk is None:
-                return
-            size += len(chunk)
-            if size > max_mb * MB:
-                raise too_large
-            yield chunk
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            size, has_more = size + len(message["body"]), message["more_body"]
+            yield message["body"]
+        raise LimitError(f"The request is larger than the limit of {max_mb:,} MB.")
+
+    async def unless_the_client_leaves(self, answer: Awaitable[T]) -> T:
+        loop, task = asyncio.get_running_loop(), asyncio.current_task()
+        assert task
+        leaving: list[asyncio.Task[None]] = []
+
+        async def watch() -> None:
+            await self.receive()  # with the body read, the only message left is a disconnect
+            task.cancel()
+
+        # Watching costs as much as a small call, so it begins once a call has proved slower.
+        timer = loop.call_later(_UNWATCHED_S, lambda: leaving.append(loop.create_task(watch())))
+        try:
+            return await answer
+        except asyncio.CancelledError:
+            if leaving and leaving[0].done() and not task.uncancel():
+                raise ClientDisconnect from None
+            raise
+        finally:
+            timer.cancel()
+            for watching in leaving:
+                watching.cancel()
+
+    def close_spool(self) -> None:
+        if self._spool:
+            self._spool.close()
 
     async def form(self, **_: Any) -> FormData:  # type: ignore[override]
         """The fields of a multipart or URL-encoded body."""
         if self._fields is None:
-            is_form = "x-www-form-urlencoded" in self.headers.get("content-type", "").lower()
+            is_form = "x-www-form-urlencoded" in self.header("content-type").lower()
             body = self._body if is_form else b""
             read = partial(read_url_encoded, body, self.services.settings.max_documents)
             self._fields = await self.services.scheduler.finish(len(body) // 1024, read)
         return self._fields
 
     async def json(self) -> Any:
-        return orjson.loads(self._body.removeprefix(b"\xef\xbb\xbf"))
+        if not hasattr(self, "_json"):
+            try:
+                self._json = orjson.loads(self._body.removeprefix(b"\xef\xbb\xbf"))
+            except orjson.JSONDecodeError as error:
+                raise InputError(
+                    f"The body is not JSON: {error.msg} at character {error.pos}."
+                ) from error
+        return self._json
 
 
 class JsonResponse(Response):

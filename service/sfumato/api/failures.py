@@ -60,8 +60,6 @@ def describe(error: Exception, path: str, request_id: str) -> Failure:
 def _explain(error: RequestValidationError) -> str:
     problems = error.errors()
     first = problems[0]
-    if first["type"] == "json_invalid":
-        return f"The body is not JSON: {first['ctx']['error']} at character {first['loc'][-1]}."
     if "Expected UploadFile" in first["msg"]:
         return f"`{first['loc'][1]}` holds text, not a file. With curl, put @ before the path."
     return errors.explain_invalid(problems)

@@ -4,12 +4,12 @@ import logging
 import re
 import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextvars import ContextVar
 from urllib.parse import quote
 
 from fastapi import Response
-from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sfumato.api.failures import Failure, describe
@@ -37,7 +37,7 @@ class CallMiddleware:
         started, status = time.perf_counter(), 0
         path = self._tidy(scope["path"])
         scope["path"] = _SANDBOX_PREFIX.sub("", path)
-        offered = Headers(scope=scope).get("x-request-id", "")
+        offered = dict(scope["headers"]).get(b"x-request-id", b"").decode("latin-1")
         call_id = offered if _CLIENT_ID.fullmatch(offered) else str(uuid.uuid4())
         request_id.set(call_id)
 
@@ -70,8 +70,22 @@ class CallMiddleware:
         return path
 
 
+def open_to_pages(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:
+    exposed = ["X-Request-ID", "Retry-After", "Location"]
+    with_cors = CORSMiddleware(app, origins, ["*"], ["*"], expose_headers=exposed)
+
+    def choose(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        # A POST is never cached, so one that no page sent needs no header at all.
+        is_direct = scope.get("method") == "POST" and b"origin" not in dict(scope["headers"])
+        return (app if is_direct else with_cors)(scope, receive, send)
+
+    return choose
+
+
 def _record(scope: Scope, path: str, status: int, duration_s: float) -> None:
     route = getattr(scope.get("route"), "path", "unknown")
-    scope["app"].state.services.metrics.count_call(scope["method"], route, status, duration_s)
+    scope["app"].services.metrics.count_call(scope["method"], route, status, duration_s)
     level = logging.DEBUG if path in ("/healthz", "/readyz", "/metrics") else logging.INFO
-    logger.log(level, "%s %s %d %.1f ms", scope["method"], quote(path), status, duration_s * 1e3)
+    if logger.isEnabledFor(level):
+        milliseconds = duration_s * 1000
+        logger.log(level, "%s %s %d %.1f ms", scope["method"], quote(path), status, milliseconds)

@@ -1,5 +1,7 @@
 """What Prometheus can read about this process."""
 
+from functools import cache
+
 from prometheus_client import (
     CollectorRegistry,
     Counter,
@@ -19,30 +21,33 @@ class Metrics:
     def __init__(self, scheduler: Scheduler, pool: ModelPool) -> None:
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self._calls = Counter(
+        calls = Counter(
             "sfumato_requests", "Calls answered.", ["method", "route", "status"], registry=registry
         )
-        self._durations = Histogram(
+        durations = Histogram(
             "sfumato_request_duration_seconds",
             "Time from a call's first byte to its answer's last.",
             ["route"],
             buckets=_BUCKETS_S,
             registry=registry,
         )
-        self._model_calls = Counter(
+        model_calls = Counter(
             "sfumato_model_requests", "Calls by model.", ["model", "version"], registry=registry
         )
+        # Finding a series by its labels takes longer than counting in it.
+        self._calls, self._durations = cache(calls.labels), cache(durations.labels)
+        self._model_calls = cache(model_calls.labels)
         pending = Gauge("sfumato_pending_calls", "Inference calls in hand.", registry=registry)
         pending.set_function(lambda: scheduler.pending_calls)
         loaded = Gauge("sfumato_loaded_models", "Model versions in memory.", registry=registry)
         loaded.set_function(lambda: len(pool.loaded()))
 
     def count_call(self, method: str, route: str, status: int, duration_s: float) -> None:
-        self._calls.labels(method, route, status).inc()
-        self._durations.labels(route).observe(duration_s)
+        self._calls(method, route, status).inc()
+        self._durations(route).observe(duration_s)
 
     def count_model_call(self, name: str, version: int) -> None:
-        self._model_calls.labels(name, version).inc()
+        self._model_calls(name, version).inc()
 
     def render(self) -> bytes:
         return generate_latest(self._registry)

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal, ParamSpec, TypeVar, get_args
+from weakref import WeakKeyDictionary
 
 from sfumato.errors import OverloadedError
 from sfumato_models.runtime.cores import sharing_cores
@@ -21,6 +23,8 @@ Huge = Literal["image", "text"]
 
 # Up to this many items cost the event loop less than a hop to another thread does.
 FEW = 16
+# Work of this length costs little more than the hop to a thread and back.
+_QUICK_S = 0.0005
 
 
 @dataclass(eq=False, slots=True)
@@ -30,6 +34,7 @@ class _Call:
     batch_size: int
     done: asyncio.Future[None]
     taken: int = 0
+    cpu_s: float = 0
     results: dict[int, Any] = field(default_factory=dict)
 
 
@@ -42,6 +47,7 @@ class Scheduler:
         self._max_pending_calls = max_pending_calls
         self._waiting: deque[_Call] = deque()
         self._wakeup = threading.Condition()
+        self._quick_sizes: WeakKeyDictionary[object, int] = WeakKeyDictionary()
         self._busy = 0
         self._closed = False
         self._long_work = ThreadPoolExecutor(cores, thread_name_prefix="long-work")
@@ -76,12 +82,39 @@ class Scheduler:
         """
         if not items:
             return []
+        return (await self._in_turns(work, items, batch_size))[0]
+
+    async def map_or_here(
+        self,
+        work: Callable[[Sequence[T]], Any],
+        items: Sequence[T],
+        batch_size: int,
+        *,
+        model: object,
+        size: int,
+    ) -> list[Any]:
+        """As `map`, but on the event loop while calls of this `size` to this model prove quick."""
+        quick_size = self._quick_sizes.get(model, 0)
+        if size < quick_size:
+            began = time.thread_time()
+            with sharing_cores():
+                results = list(work(items))
+            cpu_s = time.thread_time() - began
+        else:
+            results, cpu_s = await self._in_turns(work, items, batch_size)
+        is_quick = cpu_s < _QUICK_S
+        self._quick_sizes[model] = max(quick_size, 2 * size) if is_quick else min(quick_size, size)
+        return results
+
+    async def _in_turns(
+        self, work: Callable[[Sequence[T]], Any], items: Sequence[T], batch_size: int
+    ) -> tuple[list[Any], float]:
         call = _Call(work, items, batch_size, asyncio.get_running_loop().create_future())
         with self._wakeup:
             self._waiting.append(call)
             self._wakeup.notify()
         await call.done
-        return [call.results[index] for index in range(len(items))]
+        return [call.results[index] for index in range(len(items))], call.cpu_s
 
     async def run(self, work: Callable[P, R], *args: P.args, **kwargs: P.kwargs) -> R:
         """Take one turn, for work of a few milliseconds."""
@@ -123,11 +156,14 @@ class Scheduler:
             self._busy += 1
             if self._waiting:
                 self._wakeup.notify()
+        began = time.thread_time()
         with sharing_cores(has_company):
             outcomes = _execute(batch)
+        cpu_s = time.thread_time() - began
         with self._wakeup:
             self._busy -= 1
             for (call, indices), outcome in zip(batch, outcomes, strict=True):
+                call.cpu_s += cpu_s / len(batch)
                 _deliver(call, indices, outcome)
         return True
 

@@ -99,7 +99,9 @@ async def infer(call: Call, name: Name) -> Response:
         (answer,) = await scheduler.run_long(answerer, [request])
     else:
         batch_size = _MAX_CALLS_A_BATCH if tensors.batchable else 1
-        (answer,) = await scheduler.map(answerer, [request], batch_size)
+        (answer,) = await scheduler.map_or_here(
+            answerer, [request], batch_size, model=served.model, size=len(request.body)
+        )
     if answer.header_length is None:
         return Response(answer.body, media_type="application/json")
     headers = {HEADER_LENGTH: str(answer.header_length)}
@@ -139,7 +141,7 @@ def _described(specs: Sequence[TensorSpec]) -> list[TensorMetadata]:
 
 async def _plain_body(call: Call) -> bytes:
     body = await call.body()
-    encoding = call.headers.get("content-encoding", "identity").lower()
+    encoding = call.header("content-encoding", "identity").lower()
     if encoding == "identity":
         return body
     max_bytes = call.services.settings.max_request_mb * MB
@@ -147,7 +149,7 @@ async def _plain_body(call: Call) -> bytes:
 
 
 def _header_length(call: Call) -> int | None:
-    text = call.headers.get(HEADER_LENGTH)
-    if text is not None and not (text.isdecimal() and len(text) < 12):
+    text = call.header(HEADER_LENGTH.lower())
+    if text and not (text.isdecimal() and len(text) < 12):
         raise InputError(f"{HEADER_LENGTH} must be a number of bytes.")
-    return None if text is None else int(text)
+    return int(text) if text else None
