@@ -7,6 +7,7 @@ is low and restarts are cheap, and then settled among the full points.
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+from sklearn import config_context
 from sklearn.cluster import kmeans_plusplus
 from sklearn.utils.extmath import randomized_svd
 
@@ -83,7 +84,8 @@ def _group(points: csr_array, count: int, dimensions: int, restarts: int, seed: 
 
 
 def _k_means(latent: Floats, count: int, random: np.random.RandomState) -> Labels:
-    centres, _ = kmeans_plusplus(latent.astype(np.float64), count, random_state=random)
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        centres, _ = kmeans_plusplus(latent.astype(np.float64), count, random_state=random)
     return _settle(latent, (latent @ centres.T).argmax(axis=1), count, _LATENT_ROUNDS)
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
+from itertools import filterfalse
 
 import numpy as np
 import Stemmer
@@ -54,13 +55,16 @@ def languages_of(texts: Sequence[str]) -> list[str]:
 def stems_of(words: Sequence[str], languages: Sequence[str]) -> list[str | None]:
     """Each word's stem in the main language, or None for a stop word of any of the languages."""
     stop_words = frozenset[str]().union(*map(_stop_words, languages))
-    cores = [word if word in stop_words else without_clitics(word) for word in words]
+    cores = [
+        without_clitics(word) if "'" in word and word not in stop_words else word for word in words
+    ]
     try:
         stems = Stemmer.Stemmer(languages[0], maxCacheSize=0).stemWords(cores)
     except KeyError:  # Snowball has no rules for this language
         stems = cores
+    grammar = stop_words.union(filter(_PARTICLE.search, filterfalse(str.isascii, cores)))
     return [
-        None if core in stop_words or len(core) < 2 or _PARTICLE.search(core) else stem
+        None if core in grammar or len(core) < 2 else stem
         for core, stem in zip(cores, stems, strict=True)
     ]
 

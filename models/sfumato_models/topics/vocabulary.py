@@ -1,7 +1,9 @@
 """Chooses a collection's terms. A term is all the forms of one word."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,9 +35,9 @@ class Vocabulary:
 
 
 def choose_vocabulary(counted: WordCounts, languages: Sequence[str], max_terms: int) -> Vocabulary:
-    numbers: dict[str | None, int] = {None: -1}
+    numbers: dict[str | None, int] = defaultdict(count().__next__, {None: -1})
     stems = stems_of(counted.words, languages)
-    stem_of_word = np.array([numbers.setdefault(s, len(numbers) - 1) for s in stems], np.int32)
+    stem_of_word = np.fromiter(map(numbers.__getitem__, stems), np.int32)
     counts = merge_columns(counted.matrix, stem_of_word, len(numbers) - 1)
     n_texts, n_stems = counts.shape
     frequencies = np.bincount(counts.indices, minlength=n_stems)

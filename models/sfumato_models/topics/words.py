@@ -4,9 +4,9 @@ import re
 import unicodedata
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import compress, count, pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -40,16 +40,21 @@ class WordCounts:
 
 def count_words(texts: Iterable[str]) -> WordCounts:
     pieces, piece_counts = count_pieces(_LINK.sub(" ", text) for text in texts)
-    numbers: defaultdict[str, int] = defaultdict(count().__next__)
-    columns, row_ends = array("I"), array("I", [0])
-    for piece in pieces:
-        columns.extend(map(numbers.__getitem__, _words_in(piece)))
-        row_ends.append(len(columns))
+    # Most pieces are words as they stand, and are numbered all at once.
+    lengths = np.fromiter(map(len, pieces), np.intp)
+    is_word = np.fromiter(map(bytes.isalpha, pieces), bool)
+    is_word &= (lengths > 1) & (lengths <= _MAX_WORD_LENGTH)
+    plain = b" ".join(compress(pieces, is_word.tolist())).decode().split()
+    numbers = defaultdict(count(len(plain)).__next__, zip(plain, count()))
+    rows, columns = array("i", np.flatnonzero(is_word).tolist()), array("i", range(len(plain)))
+    for row in np.flatnonzero(~is_word).tolist():
+        words = _words_in(pieces[row].decode())
+        rows.extend([row] * len(words))
+        columns.extend(map(numbers.__getitem__, words))
         if len(numbers) > MAX_DISTINCT_WORDS:
             raise too_many_words()
     ones = np.ones(len(columns), np.float32)
-    structure = (np.frombuffer(columns, np.int32), np.frombuffer(row_ends, np.int32))
-    spelling = csr_array((ones, *structure), shape=(len(pieces), len(numbers)))
+    spelling = csr_array((ones, (rows, columns)), shape=(len(pieces), len(numbers)))
     return WordCounts(list(numbers), piece_counts @ spelling)
 
 
@@ -57,11 +62,10 @@ def han_characters(word: str) -> set[str]:
     return set(_HAN.findall(word))
 
 
-def _words_in(piece: bytes) -> Sequence[str]:
-    if piece.isalpha() and 1 < len(piece) <= _MAX_WORD_LENGTH:
-        return (piece.decode(),)
-    text = _normalised(piece.decode()).lower().translate(_SPELLING)
-    words = _WORD.findall(_UNSPACED_RUN.sub(_spaced, text))
+def _words_in(piece: str) -> list[str]:
+    if not piece.isascii():
+        piece = _UNSPACED_RUN.sub(_spaced, _normalised(piece).lower().translate(_SPELLING))
+    words = _WORD.findall(piece)
     return [word for word in words if 1 < len(word) <= _MAX_WORD_LENGTH and not word[0].isdigit()]
 
 
