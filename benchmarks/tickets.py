@@ -1,4 +1,4 @@
-"""Ticket classification through a real server, against TF-IDF with a linear SVM.
+"""Ticket classification's accuracy through a real server, against TF-IDF with a linear SVM.
 
 Every dataset starts with no cached vectors, unless `--cache` names a cache folder to use.
 `--scale ROWS` instead trains on that many simulated tickets of 100 words, and on a quarter as many.
@@ -14,12 +14,12 @@ from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import accuracy_score, f1_score
-from sklearn.pipeline import make_union
 from sklearn.svm import LinearSVC
 
+from benchmarks.peers.ticket_pipeline import tf_idf
 from benchmarks.server import checked, running_server, wait_for
+from benchmarks.text_races import help_desk, read
 from sfumato.settings import Settings
 from sfumato_models.catalog import CATALOG
 from sfumato_models.catalog.cache import pretrained_files
@@ -27,14 +27,6 @@ from sfumato_models.training.metrics import calibration_error
 
 TASK = "ticket-classification"
 WORDS_A_TICKET = 100
-
-
-def read(*paths):
-    rows = []
-    for path in paths:
-        with path.open(newline="", encoding="utf-8") as stream:
-            rows += csv.DictReader(stream)
-    return rows
 
 
 def as_csv(rows):
@@ -70,10 +62,7 @@ def best(predictions, output):
 
 def baseline(training, test, inputs, outputs, **svm_options):
     """Each output's answers by word and character TF-IDF under a linear SVM."""
-    vectoriser = make_union(
-        TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True),
-        TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, min_df=2),
-    )
+    vectoriser = tf_idf()
     learned, asked = ([" ".join(map(row.get, inputs)) for row in rows] for rows in (training, test))
     features, questions = vectoriser.fit_transform(learned), vectoriser.transform(asked)
     svm = LinearSVC(random_state=0, tol=1e-2, **svm_options)
@@ -86,26 +75,15 @@ def flagged(predictions):
 
 def banking77(server, data):
     training, test = read(data / "banking77/train.csv"), read(data / "banking77/test.csv")
-    seconds = train(server, "banking77", training, ["text"], ["category"])
+    train(server, "banking77", training, ["text"], ["category"])
     predictions = classify(server, "banking77", test, ["text"], top_k=1)
     right = np.equal(best(predictions, "category"), column(test, "category"))
     scores = np.array([[one["fields"]["category"][0]["score"]] for one in predictions])
     print(f"Banking77: {right.mean():.2%} (target 94.0%)")
-    print(f"  upload to deployed: {seconds:.0f} s (target 90 s)")
     print(f"  calibration error: {calibration_error(scores, 1 - right):.3f} (target 0.03)")
     for target in (0.95, 0.99):
         passed = ~flagged(classify(server, "banking77", test, ["text"], target_accuracy=target))
         print(f"  target {target}: {passed.mean():.1%} automated, {right[passed].mean():.1%} right")
-    times = [timed(classify, server, "banking77", [row], ["text"]) for row in test[::10]]
-    print(f"  one ticket a call: {1000 * np.median(times):.1f} ms")
-    rate = len(test) / timed(classify, server, "banking77", test, ["text"])
-    print(f"  all in one call: {rate:,.0f} tickets a second")
-
-
-def timed(function, *arguments):
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
 
 
 def ten_shot(server, data):
@@ -142,10 +120,8 @@ def xsid(server, data):
 
 
 def helpdesk(server, data):
-    """Every fifth ticket is a test ticket."""
-    rows = read(data / "helpdesk-tickets.csv")
-    training, test = [row for at, row in enumerate(rows) if at % 5 != 4], rows[4::5]
-    inputs, outputs = list(rows[0])[:2], list(rows[0])[2:]
+    training, test = help_desk(data)
+    inputs, outputs = list(test[0])[:2], list(test[0])[2:]
     train(server, "helpdesk", training, inputs, outputs)
     predictions = classify(server, "helpdesk", test, inputs)
     contenders = {

@@ -1,22 +1,27 @@
-"""Topic detection through HTTP, against scikit-learn's TF-IDF and NMF in this process."""
+"""Topic detection on BBC News and on articles simulated from it, beside TF-IDF and NMF."""
 
 import argparse
+import json
 import random
-import time
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn.decomposition import NMF
-from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import normalized_mutual_info_score
 
+from benchmarks.load_client import request
+from benchmarks.peers.nmf import factorise
+from benchmarks.race import ROUNDS, Runner, race, running_peer
 from benchmarks.server import checked, running_server, wait_for
+from benchmarks.text_races import show_growth
 from sfumato_models.topics.keywords import coherence, diversity
 from tests.samples import zip_of
 
 TOPICS = 5
-KEYWORDS = 10
+
+_RANDOM = random.Random(0)
 
 
 def read_articles(path):
@@ -26,7 +31,7 @@ def read_articles(path):
 
 def simulated_articles(articles, count):
     """Each is the first half of one article and the second half of another of its section."""
-    choose = random.Random(0).choice
+    choose = _RANDOM.choice
     names = list(articles)
     peers = {part: [n for n in names if section(n) == part] for part in set(map(section, names))}
     simulated = {}
@@ -42,29 +47,11 @@ def section(name):
     return name.partition("-")[0]
 
 
-def baseline(texts):
-    vectorizer = TfidfVectorizer(stop_words="english", min_df=2, max_df=0.95)
-    factors = NMF(TOPICS, init="nndsvda", random_state=0)
-    labels = factors.fit_transform(vectorizer.fit_transform(texts)).argmax(axis=1)
-    strongest = np.argsort(-factors.components_, axis=1)[:, :KEYWORDS]
-    return labels, vectorizer.get_feature_names_out()[strongest].tolist()
-
-
 def through_http(server, archive, **form):
     files = {"files": ("articles.zip", archive)}
     answer = checked(server.http.post("/v1/topics/detect", files=files, data=form))
     labels = [prediction["topics"][0]["id"] for prediction in answer["predictions"]]
     return labels, [topic["keywords"] for topic in answer["topics"]]
-
-
-def timed(work, repeats):
-    """The result, and the median time."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return result, float(np.median(times))
 
 
 def quality(articles, labels, keywords):
@@ -79,34 +66,54 @@ def quality(articles, labels, keywords):
     )
 
 
-def compare(server, articles, archive, repeats, variants):
-    peer, peer_s = timed(lambda: baseline(list(articles.values())), repeats)
-    for name, form in variants.items():
-        times = 1 if "model" in form else repeats
-        ours, our_s = timed(lambda form=form: through_http(server, archive, **form), times)
-        print(f"  {name:<24}{our_s:6.2f} s, {our_s / peer_s:.2f} of the baseline's time; ", end="")
-        print(quality(articles, *ours))
-    print(f"  {'TF-IDF and NMF':<24}{peer_s:6.2f} s; {quality(articles, *peer)}")
+def show_quality(server, articles, with_encoder):
+    forms = {"Sfumato": {"num_topics": TOPICS}, "Sfumato, number found": {}}
+    if with_encoder:
+        forms["Sfumato with minilm-en"] = {"num_topics": TOPICS, "model": "minilm-en"}
+    print(f"BBC News, {len(articles):,} articles. Target: NMI 0.86.")
+    for name, form in forms.items():
+        print(f"  {name:<24}{quality(articles, *through_http(server, zip_of(articles), **form))}")
+    weights, keywords = factorise(articles.values(), TOPICS)
+    print(f"  {'TF-IDF and NMF':<24}{quality(articles, weights.argmax(axis=1), keywords)}")
+
+
+def call(path, form, archive):
+    return request(path, files={"files": ("articles.zip", archive)}, data=form)
+
+
+def show_speed(server, articles, rounds):
+    options = json.dumps({"numTopics": TOPICS, "numTopicsPerDoc": 3, "numKeywordsPerTopic": 10})
+    native = partial(call, "/v1/topics/detect", {"num_topics": TOPICS})
+    sap = partial(call, "/ml/topicdetection/topic-detection", {"options": options})
+
+    def archive(count):
+        return zip_of(simulated_articles(articles, count))
+
+    show_growth("Topics, documents", server, native, archive, usual=2_000)
+    with running_peer("topics") as peer:
+        runners = {
+            "sfumato": Runner(server.url, native),
+            "sfumato, SAP path": Runner(server.url, sap),
+            "peer": Runner(peer, partial(call, "/predict", {"num_topics": TOPICS})),
+        }
+        # Two large calls fill the cores as sixteen would, in an eighth of the time.
+        for count, clients in ((2_000, 1), (2_000, 16), (20_000, 1), (20_000, 2)):
+            # Making a collection takes longer than reading it, so a round's calls share one.
+            fresh = partial(lambda count, clients: [archive(count)] * clients, count)
+            race(f"Topics of {count:,} documents", runners, fresh, 2, [clients], rounds)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--encoder", action="store_true", help="also with minilm-en, minutes more")
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
     arguments = parser.parse_args()
-    path = arguments.data / "bbc-news.zip"
-    articles = read_articles(path)
-    variants = {"Sfumato": {"num_topics": TOPICS}, "Sfumato, number found": {}}
-    with_encoder = {"Sfumato with minilm-en": {"num_topics": TOPICS, "model": "minilm-en"}}
+    articles = read_articles(arguments.data / "bbc-news.zip")
     with running_server() as server:
         wait_for(lambda: server.http.get("/readyz").is_success)
-        through_http(server, path.read_bytes())  # the first call imports scikit-learn
-        print(f"BBC News, {len(articles):,} articles. Targets: NMI 0.86, in the baseline's time.")
-        chosen = variants | with_encoder if arguments.encoder else variants
-        compare(server, articles, path.read_bytes(), 5, chosen)
-        simulated = simulated_articles(articles, 20_000)
-        print(f"{len(simulated):,} articles, simulated from those.")
-        compare(server, simulated, zip_of(simulated), 3, variants)
+        show_quality(server, articles, arguments.encoder)
+        show_speed(server, articles, arguments.rounds)
 
 
 if __name__ == "__main__":
