@@ -50,7 +50,7 @@ def deploy(server, name, training, outputs):
 
 
 def race_tickets(work, runners, training, outputs, texts, rounds):
-    classes = {name: sorted(set(column(training, name))) for name in outputs}
+    classes = {name: 3 * sorted(set(column(training, name))) for name in outputs}
     with tempfile.TemporaryDirectory() as folder:
         lesson = Path(folder, "lesson.json")
         lesson.write_text(json.dumps([column(training, "text"), classes]))

@@ -89,7 +89,8 @@ def save_vectors(folder: Path, vectors: Floats) -> None:
 def load_vectors(files: ModelFiles, dimensions: int) -> Floats:
     [stored] = arrays_of(files, _VECTORS, "vectors")
     if stored.dtype == np.float16 and stored.size and stored.shape[1:] == (dimensions,):
-        vectors: Floats = stored.astype(np.float32)
+        # By column, BLAS multiplies a few texts with them in half the time.
+        vectors: Floats = stored.astype(np.float32, order="F")
         if vectors.min() >= -1 and vectors.max() <= 1:
             return vectors
     raise InvalidModelError(f"{_VECTORS} does not hold unit vectors of {dimensions} values.")
