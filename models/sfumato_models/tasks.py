@@ -29,6 +29,10 @@ _TABLE = {
     "ticket-recommendation": _Entry("cases.recommender:Recommender", "cases.tasks:RECOMMENDATION"),
     "ticket-clustering": _Entry("cases.clusters:TicketClusters", "cases.tasks:CLUSTERING"),
     "supplier-ranking": _Entry("suppliers.ranker:SupplierRanker", "suppliers.task:TASK"),
+    "table-classification": _Entry(
+        "tables.predictor:TablePredictor", "tables.tasks:CLASSIFICATION"
+    ),
+    "table-regression": _Entry("tables.predictor:TablePredictor", "tables.tasks:REGRESSION"),
     "table-clustering": _Entry(
         "tables.clusters.model:TableClusters", "tables.unlabelled.tasks:CLUSTERING"
     ),

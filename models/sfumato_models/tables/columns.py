@@ -32,7 +32,8 @@ _EPOCH = datetime(1970, 1, 1)
 _SECONDS_A_DAY = 86_400
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?", re.ASCII)
 _PLAIN_NUMBER = re.compile(r"-?\d{1,25}(?:\.\d+)?", re.ASCII)
-_CATEGORIES_IN_PART = {"month": 12, "weekday": 7, "day": 0, "hour": 0}
+_CATEGORIES_IN_PART = {"month": 13, "weekday": 8, "day": 0, "hour": 0}
+"""The last code is for an empty cell."""
 
 DatePart = Literal["month", "weekday", "day", "hour"]
 
@@ -239,7 +240,8 @@ def date_features(days: Doubles, parts: Sequence[DatePart]) -> Doubles:
         "hour": seconds // 3600 % 24,
     }
     features = np.column_stack([days, *(of_part[part] for part in parts)])
-    features[np.isnan(days)] = np.nan
+    codes = (_CATEGORIES_IN_PART[part] for part in parts)
+    features[np.isnan(days)] = [np.nan, *(count - 1 if count else np.nan for count in codes)]
     return features
 
 

@@ -125,6 +125,14 @@ def cross_predict(examples: Examples, classifier: Classifier) -> HeldOut:
         return HeldOut.joined(list(map_on_cores(predict, folds)))
 
 
+def describe_folds(split: Split, folds: Sequence[Fold]) -> tuple[dict[str, int], str]:
+    """The size of each part, and how settings were compared."""
+    validation = len(folds[0].held_out if len(folds) == 1 else split.validation)
+    training = len(split.training) + len(split.validation) - validation
+    sizes = {"training": training, "validation": validation, "test": len(split.test)}
+    return sizes, ONE_FOLD if len(folds) == 1 else f"{len(folds)}-fold cross-validation"
+
+
 @dataclass(frozen=True)
 class _Fitter:
     examples: Examples
@@ -207,12 +215,12 @@ def _report(
     )
     winner = best_of(trials)
     validated = examples.classes[best.held_out.rows]
-    training, validation = folds[0] if len(folds) == 1 else (split.training, split.validation)
+    splits, validation = describe_folds(split, folds)
     return ClassificationReport(
         **dict(evaluation),
         measured_on="test" if len(test.rows) else "validation",
-        splits={"training": len(training), "validation": len(validation), "test": len(test.rows)},
-        validation=ONE_FOLD if len(folds) == 1 else f"{len(folds)}-fold cross-validation",
+        splits=splits,
+        validation=validation,
         settings=winner.settings,
         trials=trials,
         temperature=best.temperature,

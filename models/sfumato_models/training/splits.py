@@ -158,13 +158,13 @@ class _Ranks(NamedTuple):
 def _rank(rows: Indices, classes: Indices, keys: Keys, seed: int) -> _Ranks:
     distinct, first, group = np.unique(keys[rows], return_index=True, return_inverse=True)
     group_class = _over_duplicates(np.maximum, classes[rows], keys[rows])[first]
-    overall = np.argsort(np.lexsort((_scramble(distinct, seed), group_class)))
+    overall = np.argsort(np.lexsort((scramble(distinct, seed), group_class)))
     sizes = np.bincount(group_class)
     in_class = overall - (sizes.cumsum() - sizes)[group_class]
     return _Ranks(overall[group], in_class[group], sizes[group_class][group])
 
 
-def _scramble(keys: Keys, seed: int) -> Keys:
+def scramble(keys: Keys, seed: int) -> Keys:
     """SplitMix64, so that even plain row numbers serve as keys."""
     mixed: Keys = keys.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
