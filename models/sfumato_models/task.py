@@ -1,6 +1,6 @@
 """The contract between a task and the lifecycle."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar
@@ -8,6 +8,7 @@ from typing import Annotated, Any, Generic, Literal, Protocol, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from sfumato_models.dataset import Dataset, DatasetSummary
+from sfumato_models.feedback.corrections import Correction
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.runtime.tensors import TensorModel
@@ -52,6 +53,8 @@ class TrainingContext:
     """Takes the share of the job's time that has passed, from 0 to 1, and what is going on."""
     incumbent: ModelFiles | None = None
     """The default version that the new one would displace."""
+    corrections: Sequence[Correction] = ()
+    """The feedback to learn beside the dataset, the oldest first."""
     applied_model: Callable[[], Model] | None = None
     """Loads the version that a `ResultTask` applies, if its job names one."""
 

@@ -18,10 +18,12 @@ from sfumato.api.shortcut import Shortcut
 from sfumato.api.v1 import (
     datasets,
     discovery,
+    feedback,
     images,
     jobs,
     keys,
     models,
+    monitoring,
     packages,
     previews,
     problems,
@@ -38,6 +40,7 @@ from sfumato.settings import Settings
 
 _NATIVE = (images, texts, topics, similarity, tickets, suppliers, tables)
 _LIFECYCLE = (datasets, previews, jobs, models, packages, keys, discovery, oauth)
+_AFTER_DEPLOYMENT = (monitoring, feedback)
 _OTHER_DIALECTS = (oip, sap_images, sap_text, sap_topics, retraining, repository, sti, predictive)
 
 _ERROR_SHAPES = {
@@ -84,7 +87,7 @@ def create_app(settings: Settings) -> Application:
         openapi_url=None,
         redirect_slashes=False,
     )
-    for module in (*_NATIVE, *_LIFECYCLE, *_OTHER_DIALECTS, docs):
+    for module in (*_NATIVE, *_LIFECYCLE, *_AFTER_DEPLOYMENT, *_OTHER_DIALECTS, docs):
         app.include_router(module.router)
     app.include_router(health.probes)
     app.include_router(health.metrics)

@@ -9,6 +9,7 @@ from functools import partial
 from sfumato.auth import Keys, admin_secret
 from sfumato.chores import every
 from sfumato.lifecycle.datasets import Datasets
+from sfumato.lifecycle.feedback import Feedback
 from sfumato.lifecycle.heartbeat import Heartbeat
 from sfumato.lifecycle.inbox import Inbox
 from sfumato.lifecycle.jobs import Jobs
@@ -22,6 +23,7 @@ from sfumato.serving.changes import Changes
 from sfumato.serving.metrics import Metrics
 from sfumato.serving.pool import ModelPool
 from sfumato.serving.scheduler import Scheduler
+from sfumato.serving.traffic import Traffic
 from sfumato.settings import MB, Settings
 from sfumato.storage.blobs import Blobs
 from sfumato.storage.database import Database
@@ -43,6 +45,7 @@ class Lifecycle:
     database: Database
     blobs: Blobs
     datasets: Datasets
+    feedback: Feedback
     jobs: Jobs
     registry: Registry
     inbox: Inbox
@@ -59,6 +62,7 @@ class Services(Lifecycle):
     ticket_models: TicketModels
     scheduler: Scheduler
     metrics: Metrics
+    traffic: Traffic
 
 
 @contextmanager
@@ -70,7 +74,8 @@ def open_lifecycle(settings: Settings) -> Iterator[Lifecycle]:
         datasets = Datasets(database, blobs, settings)
         registry = Registry(database, blobs, settings.cache_dir)
         registry.add_pretrained(device)
-        jobs = Jobs(database, datasets, registry, settings)
+        feedback = Feedback(database, blobs, settings)
+        jobs = Jobs(database, datasets, feedback, registry, settings)
         inbox = Inbox(settings, datasets, jobs)
         sweep_once = partial(sweep, database, blobs, timedelta(seconds=settings.blob_grace_s))
         with (
@@ -78,7 +83,7 @@ def open_lifecycle(settings: Settings) -> Iterator[Lifecycle]:
             every(settings.blob_grace_s / _SWEEPS_PER_GRACE_PERIOD, sweep_once),
         ):
             yield Lifecycle(
-                settings, device, database, blobs, datasets, jobs, registry, inbox, pool
+                settings, device, database, blobs, datasets, feedback, jobs, registry, inbox, pool
             )
 
 
@@ -90,6 +95,8 @@ def open_services(lifecycle: Lifecycle) -> Iterator[Services]:
         changes = Changes(database, [keys.refresh, pool.refresh])
         if database.is_shared:
             stack.enter_context(changes.following())
+        traffic = Traffic(database)
+        stack.enter_context(traffic.saving())
         scheduler = Scheduler(available_cores(), settings.max_pending_calls)
         stack.callback(scheduler.close)
         yield Services(
@@ -102,6 +109,7 @@ def open_services(lifecycle: Lifecycle) -> Iterator[Services]:
             ),
             scheduler=scheduler,
             metrics=Metrics(scheduler, pool),
+            traffic=traffic,
         )
 
 

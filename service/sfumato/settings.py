@@ -71,6 +71,10 @@ class Settings(BaseSettings):
     """How long the check of an uploaded model may take."""
     model_check_memory_mb: PositiveInt = 4096
     """The memory that this check may use."""
+    max_feedback_examples: PositiveInt = 10_000
+    """The feedback that one `infer` key may store for one model."""
+    max_feedback_mb: PositiveInt = 256
+    """The size of that feedback."""
     max_pending_calls: PositiveInt = 128
     """Inference calls running or waiting. One more gets a 503."""
     client_timeout_s: PositiveFloat = 30

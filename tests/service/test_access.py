@@ -21,6 +21,7 @@ INFERENCE = re.compile(
     r"|/v2\b.*|/ml/.*|/sti/(text/classify|solution/recommend)"
     r"|/api/v2(alpha1)?/(similarity-scoring|(image|text)/(?!retraining)).*"
 )
+FEEDBACK = {("POST", f"/v1/models/{{name}}/feedback{kind}") for kind in ("", "/images")}
 RED = {"files": ("red.png", plain_image("red"))}
 
 
@@ -46,7 +47,8 @@ def test_every_route_but_the_public_ones_needs_a_key(server, key):
 def test_an_infer_key_reaches_only_inference(server):
     with server.client(server.create_key("walker", models=["1"])) as client:
         forbidden = {route for route, status in statuses(client).items() if status == 403}
-    assert forbidden == {
+    assert not forbidden & FEEDBACK
+    assert forbidden | FEEDBACK == {
         route
         for route in ROUTES
         if not (PUBLIC.fullmatch(route[1]) or INFERENCE.fullmatch(route[1]))

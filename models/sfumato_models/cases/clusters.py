@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 from pydantic import BaseModel, NonNegativeInt
 
+from sfumato_models.drift.texts import TextWatch
 from sfumato_models.errors import InvalidModelError
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.onnx import Device
@@ -76,11 +77,14 @@ class TicketClusters(TicketModel):
         shape = (self._topics.dimensions, self._topics.centres.shape[1])
         if shape != (self.encoder.dimensions, len(self.clusters)):
             raise InvalidModelError("The model's groups, centres and encoder do not fit together.")
+        self.watch = TextWatch(files)
 
     def assign(self, tickets: Sequence[Ticket]) -> Floats:
         """(n_tickets, n_clusters): how near each ticket is to each cluster, from 0 to 1."""
         texts = self._texts(tickets)
-        return self._topics.score(texts, self.encoder.encode(texts))
+        scores = self._topics.score(texts, self.encoder.encode(texts))
+        self.watch.record_texts(texts, scores.argmax(axis=1))
+        return scores
 
 
 def group_tickets(tickets: "Tickets", clusters: int | None = None, seed: int = 0) -> list[Cluster]:

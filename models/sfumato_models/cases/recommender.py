@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sfumato_models.cases.index import TicketIndex
+from sfumato_models.drift.texts import TextWatch
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.tickets.model import PastTickets, Ticket, TicketModel
@@ -23,10 +24,12 @@ class Recommender(TicketModel):
         super().__init__(files, device)
         self._index = TicketIndex.load(files, self.encoder.dimensions)
         self._past = PastTickets.read(files, len(self._index))
+        self.watch = TextWatch(files)
 
     def recommend(self, tickets: Sequence[Ticket], top_k: int) -> list[list[Match]]:
         """For each ticket, up to `top_k` solved ones, best first."""
         texts = self._texts(tickets)
+        self.watch.record_texts(texts)
         matches: list[list[Match]] = []
         for scores in self._index.scores(texts, self.encoder.encode(texts)):
             rows, best = highest(scores, min(top_k, len(self._index)))

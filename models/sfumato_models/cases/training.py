@@ -6,6 +6,8 @@ from sfumato_models.cases.clusters import GROUPS, Groups
 from sfumato_models.cases.index import TicketIndex
 from sfumato_models.cases.tasks import ClusteringOptions
 from sfumato_models.dataset import Dataset
+from sfumato_models.drift.reference import Column
+from sfumato_models.drift.texts import write_text_reference
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.column_names import list_names, match_name
 from sfumato_models.task import Trained, TrainingContext
@@ -25,7 +27,7 @@ _TICKET_NUMBERS = ("id", "number", "ticket", "ticket_id", "ticket_number", "tick
 def train_recommender(
     dataset: Dataset, options: TicketOptions, context: TrainingContext
 ) -> Trained:
-    tickets = read_tickets(dataset, options)
+    tickets = read_tickets(dataset, options, context.corrections)
     answers = _answer_columns(options)
     tickets = _solved(tickets, answers)
     encoded = Encoded.of(tickets.texts, options.encoder, context, _ENCODING_SHARE)
@@ -33,6 +35,7 @@ def train_recommender(
     index = TicketIndex.of(tickets.texts, encoded.vectors)
     index.save(context.output_dir)
     _keep(tickets, context)
+    write_text_reference(context.output_dir, tickets.texts)
     recalls = _recalls(index, encoded, _solutions(tickets, answers))
     return Trained(
         files=encoded.model_files(options.inputs, options.outputs, context),
@@ -97,6 +100,9 @@ def train_clusters(
     found.model.save(context.output_dir)
     Groups.of(found).save(context.output_dir / GROUPS)
     _keep(tickets, context)
+    numbers = [str(topic.id) for topic in found.topics]
+    assigned = Column("cluster", found.scores.argmax(axis=1), numbers)
+    write_text_reference(context.output_dir, tickets.texts, [assigned])
     clusters = [
         {
             "id": topic.id,

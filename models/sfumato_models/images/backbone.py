@@ -104,6 +104,11 @@ class _TensorForm:
         return self._graph.run(feeds)
 
 
+def preprocessing_of(files: ModelFiles) -> Preprocessing:
+    """Of a backbone that is known to load, without loading it."""
+    return _Config.model_validate_json(files[CONFIG].path.read_bytes()).preprocessing
+
+
 def write_config(
     folder: Path,
     *,

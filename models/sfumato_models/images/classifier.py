@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sfumato_models.drift.photos import PhotoWatch
 from sfumato_models.errors import InputError, InvalidModelError
+from sfumato_models.feedback.corrections import LABEL
 from sfumato_models.files import ModelFiles, part
 from sfumato_models.images.backbone import ImageBackbone
 from sfumato_models.images.batches import run_on_images
@@ -34,7 +36,8 @@ class RetrainedClassifier:
         self.provider = self._backbone.provider
         self.precision = self._backbone.precision
         self.batch_size = self._backbone.batch_size
-        self.tensors = _TensorForm(self._backbone, head)
+        self.watch = PhotoWatch(files, {LABEL: head.labels}, self._backbone.dimensions)
+        self.tensors = _TensorForm(self._backbone, head, self.watch)
 
     def classify(self, files: Sequence[InputFile]) -> list[Floats | InputError]:
         return run_on_images(files, self._backbone.preprocessing, self.tensors.probabilities)
@@ -43,9 +46,10 @@ class RetrainedClassifier:
 class _TensorForm:
     batchable = True
 
-    def __init__(self, backbone: ImageBackbone, head: LinearHead) -> None:
+    def __init__(self, backbone: ImageBackbone, head: LinearHead, watch: PhotoWatch) -> None:
         self._backbone = backbone
         self._head = head
+        self._watch = watch
         self.inputs = backbone.tensors.inputs
         self.outputs = [TensorSpec("probabilities", np.dtype(np.float32), (-1, len(head.labels)))]
 
@@ -54,4 +58,7 @@ class _TensorForm:
 
     def probabilities(self, pixels: Pixels) -> Floats:
         """From shape (n_images, height, width, 3) to (n_images, n_labels)."""
-        return self._head.probabilities(self._backbone.vectors(pixels))
+        vectors = self._backbone.vectors(pixels)
+        probabilities = self._head.probabilities(vectors)
+        self._watch.record_photos(pixels, vectors, probabilities)
+        return probabilities

@@ -9,20 +9,26 @@ from itertools import chain, compress
 import numpy as np
 
 from sfumato_models.dataset import LISTED_SKIPS, Dataset
+from sfumato_models.drift.photos import write_photo_reference
+from sfumato_models.drift.reference import Scores
 from sfumato_models.errors import InputError
+from sfumato_models.feedback.corrections import LABEL
+from sfumato_models.feedback.files import corrected_photos
 from sfumato_models.files import ModelFiles, files_in, nest, part
-from sfumato_models.images.backbone import ImageBackbone
+from sfumato_models.images.backbone import ImageBackbone, preprocessing_of
 from sfumato_models.images.classifier import BACKBONE, HEAD, SEEN
 from sfumato_models.images.task import ImageOptions
 from sfumato_models.inputs.archives import unpack
 from sfumato_models.inputs.file import InputFile, Skipped
 from sfumato_models.inputs.folders import LabelledFile, read_folders
+from sfumato_models.inputs.images import Preprocessing
 from sfumato_models.runtime.cores import map_on_cores
 from sfumato_models.runtime.tensors import Floats
 from sfumato_models.task import Trained, TrainingContext
 from sfumato_models.training.classification import (
     Classifier,
     Examples,
+    HeldOut,
     encode_labels,
     train_classifier,
 )
@@ -46,7 +52,7 @@ def train(dataset: Dataset, options: ImageOptions, context: TrainingContext) -> 
     backbone = context.pretrained(options.backbone)
     with unpack([upload.file for upload in dataset]) as unpacked:
         labelled, left_out = read_folders(unpacked, "images")
-        photos = _read_photos(labelled, backbone, context)
+        photos = _read_photos(corrected_photos(labelled, context.corrections), backbone, context)
         skipped = photos.unreadable + left_out
         _log_contents(photos.items, skipped)
         check_classes(Counter(item.label for item in photos.items), "readable image")
@@ -62,6 +68,7 @@ def train(dataset: Dataset, options: ImageOptions, context: TrainingContext) -> 
             richer_model=_RICHER_MODEL[options.backbone],
         )
         objection = _objection(classifier, examples, photos, context)
+        _write_reference(classifier, photos, context)
     replace(classifier.head, weights=classifier.head.weights * scale).save(
         context.output_dir / HEAD
     )
@@ -85,6 +92,7 @@ class _Photos:
     keys: Keys
     vectors: Floats
     unreadable: list[Skipped]
+    preprocessing: Preprocessing
 
 
 def _read_photos(
@@ -106,6 +114,7 @@ def _read_photos(
         keys[readable],
         vectors if readable.all() else vectors[readable],
         [Skipped(file.name, fault) for file, fault in zip(files, faults, strict=True) if fault],
+        preprocessing_of(backbone),
     )
 
 
@@ -170,6 +179,18 @@ def _objection(
         return [head.labels[number] for number in head.logits(vectors).argmax(axis=1)]
 
     return compare_with_incumbent(classifier, examples, incumbent.get(SEEN), ask)
+
+
+def _write_reference(classifier: Classifier, photos: _Photos, context: TrainingContext) -> None:
+    held_out = HeldOut.joined([classifier.test, classifier.validation])
+    write_photo_reference(
+        context.output_dir,
+        [item.file for item in photos.items],
+        photos.keys,
+        photos.vectors,
+        photos.preprocessing,
+        Scores(LABEL, classifier.head.labels, held_out.probabilities),
+    )
 
 
 def _log_contents(items: Sequence[LabelledFile], skipped: Sequence[Skipped]) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from sfumato_models.drift.texts import TextWatch
 from sfumato_models.errors import InvalidModelError
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.onnx import Device
@@ -86,6 +87,7 @@ class TicketClassifier(TicketModel):
         if widths != {self._space.width} or list(self._rules) != self.outputs:
             raise InvalidModelError("The model's outputs, weights and features do not fit.")
         self.classes = {name: head.labels for name, head in self._heads.items()}
+        self.watch = TextWatch(files, self.classes)
         self._shortcuts = {
             name: Shortcut.load(files, number, gate, self.classes[name], self._space.term_count)
             for number, name in numbered
@@ -112,7 +114,9 @@ class TicketClassifier(TicketModel):
         self, texts: Sequence[str], vectors: Floats | None = None
     ) -> dict[str, Floats]:
         """For each output, (n_texts, n_classes). `vectors` are those of this model's encoder."""
-        return self._answer(texts, vectors).probabilities
+        probabilities = self._answer(texts, vectors).probabilities
+        self.watch.record_texts(texts, *probabilities.values())
+        return probabilities
 
     def _answer(self, texts: Sequence[str], vectors: Floats | None) -> _Answers:
         """Without `vectors`, only the texts that words do not settle are encoded."""
@@ -141,6 +145,7 @@ class TicketClassifier(TicketModel):
         self, texts: list[str], rules: dict[str, Rule], explain: bool
     ) -> list[Classified]:
         found = self._answer(texts, self.encoder.encode(texts) if explain else None)
+        self.watch.record_texts(texts, *found.probabilities.values())
         doubts, out_of_scope = _judge(found, list(rules.values()))
         results = []
         for row, text in enumerate(texts):

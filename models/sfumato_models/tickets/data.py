@@ -10,10 +10,13 @@ import numpy as np
 
 from sfumato_models.dataset import LISTED_SKIPS, Dataset
 from sfumato_models.errors import InputError
+from sfumato_models.feedback.corrections import Correction, text_key
+from sfumato_models.feedback.rows import corrected_table
 from sfumato_models.inputs.column_names import list_names
 from sfumato_models.inputs.file import Skipped
 from sfumato_models.inputs.tables import Table, read_table
 from sfumato_models.text.network import MAX_CHARACTERS
+from sfumato_models.tickets.markup import plain_text
 from sfumato_models.tickets.model import join_inputs
 from sfumato_models.tickets.options import TicketOptions
 from sfumato_models.training.keys import Indices
@@ -51,8 +54,12 @@ class Tickets:
         )
 
 
-def read_tickets(dataset: Dataset, options: TicketOptions) -> Tickets:
-    table = read_table(dataset)
+def read_tickets(
+    dataset: Dataset, options: TicketOptions, corrections: Sequence[Correction] = ()
+) -> Tickets:
+    table = corrected_table(
+        read_table(dataset), corrections, lambda text: text_key(plain_text(text))
+    )
     texts = list(map(join_inputs, zip(*map(table.texts, options.inputs), strict=True)))
     if not any(texts):
         raise InputError(f"No row has any text in {list_names(options.inputs)}.")

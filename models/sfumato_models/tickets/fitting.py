@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from sfumato_models.drift.reference import Scores
+from sfumato_models.drift.texts import write_text_reference
 from sfumato_models.files import part
 from sfumato_models.inputs.column_names import find_name, match_name, name_key
 from sfumato_models.runtime.tensors import Floats
@@ -38,7 +40,7 @@ from sfumato_models.tickets.options import (
 from sfumato_models.tickets.shortcut import SHORTCUT, Gate
 from sfumato_models.tickets.shortcut_fit import FEWEST_ROWS, WordsAlone
 from sfumato_models.tickets.terms import Words
-from sfumato_models.training.classification import Classifier, Examples, train_classifier
+from sfumato_models.training.classification import Classifier, Examples, HeldOut, train_classifier
 from sfumato_models.training.head import LinearHead
 from sfumato_models.training.incumbent import Seen, compare_with_incumbent
 from sfumato_models.training.keys import Indices, content_keys
@@ -93,6 +95,7 @@ def fit_model(lesson: Lesson, options: ClassificationOptions, context: TrainingC
     by_output = dict(zip(options.outputs, results, strict=True))
     rules = {name: result.rule for name, result in by_output.items()}
     Review(rules=rules).save(context.output_dir / REVIEW)
+    write_text_reference(context.output_dir, lesson.encoded.texts, [one.scores for one in results])
     objections = (
         f"For {name!r}: {result.objection}" if len(results) > 1 else result.objection
         for name, result in by_output.items()
@@ -115,6 +118,7 @@ class _Result:
     metrics: dict[str, float]
     report: dict[str, Any]
     objection: str | None
+    scores: Scores
 
 
 class _Fitting:
@@ -183,7 +187,8 @@ class _Fitting:
         by_words: NDArray[np.bool_],
     ) -> _Result:
         output = self._lesson.outputs[number]
-        rows = np.concatenate([served.test.rows, served.validation.rows])
+        unlearned = HeldOut.joined([served.test, served.validation])
+        rows = unlearned.rows
         held_out = self._held_out(served, output.labels)
         bar = held_out.bar(self._options.out_of_scope_share)
         held_out = replace(held_out, support=np.where(by_words[rows], 1, held_out.support))
@@ -211,6 +216,7 @@ class _Fitting:
                 "empty": output.labels.empty,
             },
             self._objection(served, examples, output),
+            Scores(output.name, examples.labels, unlearned.probabilities),
         )
 
     def _learn_features(self, hints: list[str]) -> Features:

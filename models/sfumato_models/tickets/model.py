@@ -6,6 +6,8 @@ from typing import Self
 from pydantic import Field
 
 from sfumato_models.errors import InputError, InvalidModelError, LimitError
+from sfumato_models.feedback.checking import Example, cell_text, given_answers, known_label
+from sfumato_models.feedback.corrections import Correction
 from sfumato_models.files import ModelFiles, part
 from sfumato_models.input_fields import InputField
 from sfumato_models.inputs.column_names import list_names, match_name
@@ -53,6 +55,8 @@ def join_inputs(values: Iterable[str]) -> str:
 
 class TicketModel:
     tensors: TensorModel | None = None
+    classes: Mapping[str, Sequence[str]] = {}
+    """The labels of each output that has a fixed set of them."""
 
     def __init__(self, files: ModelFiles, device: Device) -> None:
         columns = Columns.load(files, COLUMNS)
@@ -80,6 +84,16 @@ class TicketModel:
                 f"The ticket has {len(text):,} characters. The limit is {MAX_CHARACTERS:,}."
             )
         return text
+
+    def read_example(self, example: Example, new_labels: bool) -> Correction:
+        ticket = {name: cell_text(cell) for name, cell in example.items()}
+        self.text_of(ticket)
+        inputs = {name: ticket.get(match_name(name, ticket) or name, "") for name in self.inputs}
+        outputs = [name for name in self.outputs if match_name(name, self.inputs) is None]
+        answers = given_answers(example, outputs or self.outputs)
+        for name in answers.keys() & self.classes.keys():
+            answers[name] = known_label(answers[name], self.classes[name], new_labels)
+        return Correction(inputs, answers)
 
     def missing_inputs(self, ticket: Ticket) -> list[str]:
         return [name for name in self.inputs if match_name(name, ticket) is None]

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sfumato_models.feedback.corrections import LABEL, TEXT
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.runtime.tensors import Floats
 from sfumato_models.tickets.classifier import TicketClassifier
 
-INPUT, OUTPUT = "text", "label"
+INPUT, OUTPUT = TEXT, LABEL
 
 
 class TextClassifier(TicketClassifier):

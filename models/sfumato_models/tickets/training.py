@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sfumato_models.dataset import Dataset
 from sfumato_models.errors import InputError
+from sfumato_models.feedback.files import corrected_documents
 from sfumato_models.inputs.archives import unpack
 from sfumato_models.inputs.documents import read_document
 from sfumato_models.inputs.file import Skipped
@@ -29,7 +30,7 @@ _CHARACTERS_SHOWN = 500
 def train_on_table(
     dataset: Dataset, options: ClassificationOptions, context: TrainingContext
 ) -> Trained:
-    tickets = read_tickets(dataset, options)
+    tickets = read_tickets(dataset, options, context.corrections)
     keys = content_keys(tickets.texts)
     outputs = [_output(name, tickets, keys, options) for name in options.outputs]
     encoded = Encoded.of(tickets.texts, options.encoder, context, ENCODING_SHARE)
@@ -59,6 +60,7 @@ def _excerpts(tickets: Tickets, inputs: Sequence[str]) -> dict[str, list[str]]:
 
 def train_on_folders(dataset: Dataset, options: TextOptions, context: TrainingContext) -> Trained:
     items, texts, skipped = _read_documents(dataset)
+    items, texts = corrected_documents(items, texts, context.corrections)
     check_classes(Counter(item.label for item in items), "readable document")
     labels = Labels.of([item.label for item in items], min_class_size=1)
     encoded = Encoded.of(texts, options.encoder, context, ENCODING_SHARE)

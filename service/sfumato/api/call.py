@@ -16,8 +16,10 @@ from starlette.types import Receive, Scope
 from sfumato.api.forms import BodyLimits, SpooledUpload, read_multipart, read_url_encoded
 from sfumato.errors import SlowClientError
 from sfumato.services import Services
+from sfumato.serving.candidates import default_or_candidate
 from sfumato.serving.pool import Served
 from sfumato.serving.scheduler import FEW
+from sfumato.serving.traffic import Visit
 from sfumato.settings import MB
 from sfumato.storage.tables import Key, Version
 from sfumato_models.errors import InputError, LimitError
@@ -26,6 +28,9 @@ from sfumato_models.inputs.file import InputFile, ReadingRules
 from sfumato_models.inputs.spool import Spool
 
 T = TypeVar("T")
+
+VISITS = "sfumato.visits"
+"""Where a call's scope lists the versions that it used."""
 
 _UNWATCHED_S = 0.01
 
@@ -58,9 +63,16 @@ class Call(Request):
         return await services.changes.find(partial(services.pool.resolve, reference, self.key))
 
     async def model(self, reference: str, kind: Callable[..., T]) -> Served[T]:
-        """That version, loaded, if it is a `kind`."""
-        served = await self.services.pool.get(await self.version(reference), kind)
-        self.services.metrics.count_model_call(served.name, served.version)
+        """That version, loaded, if it is a `kind`. A POST is traffic, and may get the candidate."""
+        pool, version = self.services.pool, await self.version(reference)
+        if self.scope["method"] != "POST":
+            return await pool.get(version, kind)
+        if ":" not in reference:
+            version = default_or_candidate(pool, version)
+        visit = Visit(version.model, version.version)
+        self.scope.setdefault(VISITS, []).append(visit)
+        served = await pool.get(version, kind)
+        visit.watch_over(served.model)
         return served
 
     @staticmethod

@@ -12,6 +12,7 @@ from fastapi import Response
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from sfumato.api.call import VISITS
 from sfumato.api.failures import Failure, describe
 
 logger = logging.getLogger("sfumato.access")
@@ -84,7 +85,11 @@ def open_to_pages(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:
 
 def _record(scope: Scope, path: str, status: int, duration_s: float) -> None:
     route = getattr(scope.get("route"), "path", "unknown")
-    scope["app"].services.metrics.count_call(scope["method"], route, status, duration_s)
+    services = scope["app"].services
+    services.metrics.count_call(scope["method"], route, status, duration_s)
+    for visit in scope.get(VISITS, ()):
+        services.metrics.count_model_call(visit.model, visit.version)
+        services.traffic.count(visit, status, duration_s)
     level = logging.DEBUG if path in ("/healthz", "/readyz", "/metrics") else logging.INFO
     if logger.isEnabledFor(level):
         milliseconds = duration_s * 1000

@@ -10,12 +10,14 @@ from pydantic import ValidationError
 
 from sfumato.errors import ConflictError, JobLostError, NotFoundError, explain_invalid
 from sfumato.lifecycle.datasets import Datasets
+from sfumato.lifecycle.feedback import Feedback
 from sfumato.lifecycle.registry import Registry
 from sfumato.settings import Settings
 from sfumato.storage.database import EVERYTHING, Database, Page, Window
 from sfumato.storage.tables import UNFINISHED, BlobRef, Job, JobStatus, Json, LogLine, now
 from sfumato_models.dataset import DatasetSummary
 from sfumato_models.errors import InputError
+from sfumato_models.feedback.checking import check_task
 from sfumato_models.task import TaskOptions
 from sfumato_models.tasks import find_result_task, find_task
 
@@ -29,6 +31,7 @@ class NewJob:
     model: str
     options: Json = field(default_factory=dict)
     deploy: bool = False
+    feedback: bool = False
     time_limit_s: float | None = None
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     annotations: Json = field(default_factory=dict)
@@ -37,10 +40,16 @@ class NewJob:
 
 class Jobs:
     def __init__(
-        self, database: Database, datasets: Datasets, registry: Registry, settings: Settings
+        self,
+        database: Database,
+        datasets: Datasets,
+        feedback: Feedback,
+        registry: Registry,
+        settings: Settings,
     ) -> None:
         self._database = database
         self._datasets = datasets
+        self._feedback = feedback
         self._registry = registry
         self._settings = settings
         self.on_submit: list[Callable[[], None]] = []
@@ -63,6 +72,9 @@ class Jobs:
             "time_limit_s": new.time_limit_s or self._settings.job_time_limit_s,
         }
         job = Job(**vars(new) | settled, dataset_sha256=dataset.sha256, uploads=dataset.uploads)
+        if new.feedback:
+            check_task(new.task)
+            job.feedback_examples, job.feedback_files = self._feedback.pin(new.model)
         with self._database.write() as session:
             if session.get(Job, new.id):
                 raise ConflictError(f"There is already a job {new.id!r}.")

@@ -13,7 +13,7 @@ from sfumato.errors import ConflictError, JobLostError, NotFoundError
 from sfumato.lifecycle.names import check_name
 from sfumato.storage.blobs import Blobs
 from sfumato.storage.database import EVERYTHING, Database, Page, Window
-from sfumato.storage.tables import Deployment, Job, Json, Model, Source, Version
+from sfumato.storage.tables import Deployment, Example, Job, Json, Model, Source, Version, now
 from sfumato_models.catalog import CATALOG
 from sfumato_models.catalog.cache import pretrained_files
 from sfumato_models.files import ModelFiles
@@ -146,14 +146,35 @@ class Registry:
             deployment = _deployment_of(session, name, number) or _new_deployment(name, number)
             deployment.annotations = deployment.annotations | (annotations or {})
             session.add(deployment)
-            if as_default:
+            if as_default and model.default_version != number:
                 model.default_version = number
+                _drop_candidate(model)
             return deployment
+
+    def set_candidate(self, name: str, number: int, share: float) -> None:
+        """Deploy a version and give it a share of the calls, until it or the default changes."""
+        with self._change() as session:
+            model = _model(session, name)
+            _version(session, name, number)
+            if model.default_version is None:
+                raise ConflictError(f"{name!r} has no default version. Deploy one first.")
+            if model.default_version == number:
+                raise ConflictError(f"Version {number} is the default. Choose another one.")
+            session.add(_deployment_of(session, name, number) or _new_deployment(name, number))
+            if model.candidate_version != number:
+                model.candidate_version, model.candidate_since = number, now()
+            model.candidate_share = share
+
+    def drop_candidate(self, name: str) -> None:
+        with self._change() as session:
+            _drop_candidate(_model(session, name))
 
     def undeploy(self, name: str, number: int | None = None) -> None:
         """One version, or all. Without its default a model has none: no other is chosen for it."""
         with self._change() as session:
             model = _model(session, name)
+            if number in (None, model.default_version, model.candidate_version):
+                _drop_candidate(model)
             if number in (None, model.default_version):
                 if model.pretrained:
                     raise ConflictError(f"{name!r} needs a default. Deploy another version first.")
@@ -194,6 +215,10 @@ def _new_model(name: str, task: str) -> Model:
 
 def _new_deployment(name: str, number: int) -> Deployment:
     return Deployment(id=f"ms-{uuid.uuid4()}", model=name, version=number, annotations={})
+
+
+def _drop_candidate(model: Model) -> None:
+    model.candidate_version = model.candidate_share = model.candidate_since = None
 
 
 def _insert_version(session: Session, model: Model, **columns: object) -> Version:
@@ -255,3 +280,5 @@ def _delete(session: Session, model: Model, version: Version) -> None:
             f"Version {version.version} of {model.name!r} is deployed. Undeploy it first."
         )
     session.delete(version)
+    if not session.scalar(sa.select(Version).filter_by(model=model.name).limit(1)):
+        session.execute(sa.delete(Example).filter_by(model=model.name))

@@ -25,7 +25,7 @@ from sfumato.lifecycle.registry import NewVersion, Registry
 from sfumato.lifecycle.training import AppliedVersion, PinnedUpload, TrainingOrder
 from sfumato.settings import Settings
 from sfumato.storage.blobs import Blobs
-from sfumato.storage.tables import Job, now
+from sfumato.storage.tables import BlobRef, Job, now
 from sfumato_models.errors import SfumatoError
 from sfumato_models.files import StoredFile
 from sfumato_models.inputs.file import InputFile
@@ -129,7 +129,7 @@ class JobRunner:
             trained.files,
             options=job.options,
             metrics=dict(trained.metrics),
-            report=dict(trained.report),
+            report={**trained.report, "feedback_examples": job.feedback_examples},
             dataset=job.dataset,
             dataset_sha256=job.dataset_sha256,
             annotations=job.annotations,
@@ -138,19 +138,12 @@ class JobRunner:
         claim.update([f"Saved version {version.version} of {job.model!r}."])
 
     def _order(self, job: Job, output_dir: Path) -> TrainingOrder:
-        uploads = [
-            PinnedUpload(
-                name=blob["name"],
-                path=self._blobs.local(blob).path,
-                table_options=blob.get("table_options", {}),
-            )
-            for blob in job.uploads
-        ]
         pretrained = [model for model in self._registry.models().items if model.pretrained]
         return TrainingOrder(
             task=job.task,
             options=job.options,
-            uploads=uploads,
+            uploads=[self._pinned(blob) for blob in job.uploads],
+            feedback=[self._pinned(blob) for blob in job.feedback_files],
             rules=self._settings.dataset_rules,
             output_dir=output_dir,
             cache_dir=self._settings.cache_dir,
@@ -163,6 +156,13 @@ class JobRunner:
     def _applied(self, job: Job) -> AppliedVersion:
         version = self._registry.version(job.model, job.options["version"])
         return AppliedVersion(task=version.task, files=dict(self._registry.files(version)))
+
+    def _pinned(self, blob: BlobRef) -> PinnedUpload:
+        return PinnedUpload(
+            name=blob["name"],
+            path=self._blobs.local(blob).path,
+            table_options=blob.get("table_options", {}),
+        )
 
     def _incumbent(self, job: Job) -> dict[str, StoredFile] | None:
         try:

@@ -1,4 +1,4 @@
-"""Frees the space of blobs that no dataset, job or version uses."""
+"""Frees the space of blobs that no dataset, feedback, job or version uses."""
 
 from datetime import timedelta
 
@@ -6,13 +6,15 @@ import sqlalchemy as sa
 
 from sfumato.storage.blobs import Blobs
 from sfumato.storage.database import Database
-from sfumato.storage.tables import UNFINISHED, Dataset, Job, Version
+from sfumato.storage.tables import UNFINISHED, Dataset, Example, Job, Version
 
-# Blobs pass from datasets to jobs, so reading in this order misses none that is on its way.
+# Blobs pass from datasets and feedback to jobs, so reading in this order misses none on its way.
 _USERS = (
     sa.select(Dataset.uploads),
+    sa.select(Example.files),
     sa.select(Job.uploads).where(Job.status.in_(UNFINISHED)),
     sa.select(Job.results),
+    sa.select(Job.feedback_files).where(Job.status.in_(UNFINISHED)),
     sa.select(Version.files),
 )
 

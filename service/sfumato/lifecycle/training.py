@@ -14,6 +14,7 @@ from sfumato_models.catalog import CATALOG
 from sfumato_models.catalog.cache import pretrained_files
 from sfumato_models.dataset import Upload
 from sfumato_models.errors import InputError
+from sfumato_models.feedback.corrections import read_corrections
 from sfumato_models.files import ModelFiles, StoredFile
 from sfumato_models.inputs.file import InputFile, ReadingRules
 from sfumato_models.inputs.table_options import TableOptions
@@ -41,6 +42,7 @@ class TrainingOrder(BaseModel):
     task: str
     options: dict[str, Any]
     uploads: list[PinnedUpload]
+    feedback: list[PinnedUpload] = []
     rules: ReadingRules
     output_dir: Path
     cache_dir: Path
@@ -72,6 +74,9 @@ def train(argument: Any, emit: Emit) -> Trained | Result:
         pretrained,
         _Progress(emit),
         order.incumbent,
+        corrections=read_corrections(
+            [InputFile.from_path(one.name, one.path, order.rules) for one in order.feedback]
+        ),
     )
     if applied := order.applied:
         load = partial(load_model, applied.task, applied.files, order.device)

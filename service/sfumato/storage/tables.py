@@ -119,6 +119,9 @@ class Job(Annotated, Record):
     model: Mapped[str]
     options: Mapped[Json]
     deploy: Mapped[bool]
+    feedback: Mapped[bool] = mapped_column(default=False)
+    feedback_examples: Mapped[int] = mapped_column(default=0)
+    feedback_files: Mapped[list[BlobRef]] = mapped_column(default=list)
     time_limit_s: Mapped[float]
     status: Mapped[JobStatus] = mapped_column(default="queued", index=True)
     owner: Mapped[str | None]
@@ -164,6 +167,10 @@ class Model(Annotated, Record):
     pretrained: Mapped[bool]
     last_version: Mapped[int]
     default_version: Mapped[int | None]
+    candidate_version: Mapped[int | None]
+    """A deployed version that gets `candidate_share` of the calls that name none."""
+    candidate_share: Mapped[float | None]
+    candidate_since: Mapped[datetime | None]
 
 
 class Version(Annotated, Record):
@@ -194,6 +201,40 @@ class Deployment(Annotated, Record):
     id: Mapped[str] = mapped_column(primary_key=True)
     model: Mapped[str]
     version: Mapped[int]
+
+
+class TrafficCounts(Record):
+    """What a version was asked in one step of time, on all replicas. It holds only counts."""
+
+    __tablename__ = "traffic"
+    __table_args__ = (
+        ForeignKeyConstraint(
+            ["model", "version"], ["versions.model", "versions.version"], ondelete="CASCADE"
+        ),
+    )
+
+    model: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    step_s: Mapped[int] = mapped_column(primary_key=True)
+    start: Mapped[datetime] = mapped_column(primary_key=True)
+    counts: Mapped[Json]
+
+
+class Example(Record):
+    """Feedback: an example with the answer that a client says is right."""
+
+    __tablename__ = "feedback"
+
+    model: Mapped[str] = mapped_column(ForeignKey("models.name"), primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True)
+    """A hash of the key's name and the example's content."""
+    key: Mapped[str]
+    inputs: Mapped[Json]
+    answers: Mapped[Json]
+    files: Mapped[list[BlobRef]]
+    """The photo, if it is one."""
+    size: Mapped[int]
+    created_at: Mapped[datetime]
 
 
 class Orphan(Record):

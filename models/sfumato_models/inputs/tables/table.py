@@ -24,7 +24,7 @@ class Table:
     """Columns are named in any letter case and spacing. Rows count from 0."""
 
     def __init__(self, sheets: Sequence[Sheet], skipped: Sequence[Skipped] = ()) -> None:
-        self._sheets = sheets
+        self.sheets = sheets
         self._starts = np.cumsum([0, *(len(sheet.lines) for sheet in sheets)])
         self.columns = list(sheets[0].columns)
         self.files = [sheet.source.name for sheet in sheets]
@@ -48,7 +48,7 @@ class Table:
     def rows_at(self, where: str) -> Iterator[int]:
         """The rows of which `where` says this: several if files share a name."""
         line = where.rpartition(" ")[2]
-        for sheet, start in zip(self._sheets, self._starts.tolist(), strict=False):
+        for sheet, start in zip(self.sheets, self._starts.tolist(), strict=False):
             if line.isdecimal() and sheet.source.at(int(line)) == where:
                 yield from (start + np.flatnonzero(sheet.lines == int(line))).tolist()
 
@@ -107,8 +107,8 @@ class Table:
         return np.concatenate(values), np.concatenate(unreadable)
 
     def _parts(self, name: str) -> Iterator[tuple[Sheet, str]]:
-        return ((sheet, find_name(name, sheet.columns)) for sheet in self._sheets)
+        return ((sheet, find_name(name, sheet.columns)) for sheet in self.sheets)
 
     def _locate(self, row: int) -> tuple[Sheet, int]:
         place = int(np.searchsorted(self._starts, row, side="right")) - 1
-        return self._sheets[place], int(row - self._starts[place])
+        return self.sheets[place], int(row - self._starts[place])

@@ -28,6 +28,9 @@ class JobRequest(Strict):
     model: str = Field(examples=["parts"], description="The job adds a version to this model.")
     options: dict[str, Any] = Field({}, examples=[{}], description="See `GET /v1/tasks`.")
     deploy: bool = Field(False, examples=[True])
+    feedback: bool = Field(
+        False, description="Learn from the model's feedback too, as it is now.", examples=[False]
+    )
     time_limit_s: float | None = Field(None, gt=0, examples=[3600])
 
 
@@ -46,6 +49,7 @@ class JobView(View):
     model: str
     options: dict[str, Any]
     deploy: bool
+    feedback_examples: int = Field(description="How many corrected examples the job pinned.")
     version: int | None
     results: list[ResultView] = Field(exclude=True)
     metrics: dict[str, Any] | None

@@ -60,6 +60,8 @@ class ModelView(View):
     description: str | None
     licence: str | None
     default_version: int | None
+    candidate_version: int | None
+    candidate_share: float | None = Field(description="Of the calls that name no version.")
     deployed_versions: list[int]
     provider: str | None = Field(description="What executes the default version, once loaded.")
     precision: str | None

@@ -1,0 +1,1 @@
+"""Examples that users have corrected, and how they enter a dataset."""
