@@ -46,14 +46,14 @@ class Keys:
         self._database = database
         self._refreshing = threading.Lock()
         with database.change() as session:
-            self._token_secret = session.scalars(sa.select(Installation.token_secret)).one()
             admin = session.get(Key, ADMIN)
-            if admin is None or admin.secret_sha256 != _hash(admin_secret):
+            if admin is None or admin.secret_sha256 != hash_of_secret(admin_secret):
                 session.merge(_key(ADMIN, admin_secret, "admin", []))
         self.refresh()
 
     def refresh(self) -> None:
         with self._refreshing, self._database.read() as session:
+            self._token_secret = session.scalars(sa.select(Installation.token_secret)).one()
             keys = session.scalars(sa.select(Key)).all()
             self._by_hash = {key.secret_sha256: key for key in keys}
             self._by_id = {key.id: key for key in keys}
@@ -103,7 +103,7 @@ class Keys:
         return self._by_id.get(claims["key_id"]) if claims["exp"] > time.time() else None
 
     def find_by_secret(self, secret: str) -> Key | None:
-        return self._by_hash.get(_hash(secret))
+        return self._by_hash.get(hash_of_secret(secret))
 
     def issue_token(self, key: Key) -> tuple[str, str]:
         """A token and its id."""
@@ -120,7 +120,11 @@ def _verified_claims(token: str, secret: str) -> dict[str, Any]:
 
 def _key(name: str, secret: str, role: Role, models: Sequence[str]) -> Key:
     return Key(
-        name=name, id=uuid.uuid4().hex, secret_sha256=_hash(secret), role=role, models=list(models)
+        name=name,
+        id=uuid.uuid4().hex,
+        secret_sha256=hash_of_secret(secret),
+        role=role,
+        models=list(models),
     )
 
 
@@ -128,5 +132,5 @@ def _new_secret() -> str:
     return secrets.token_hex(24)  # some clients put it in a form without escaping it
 
 
-def _hash(secret: str) -> str:
+def hash_of_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()

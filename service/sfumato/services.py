@@ -93,8 +93,7 @@ def open_services(lifecycle: Lifecycle) -> Iterator[Services]:
     with ExitStack() as stack:
         keys = Keys(database, admin_secret(settings))
         changes = Changes(database, [keys.refresh, pool.refresh])
-        if database.is_shared:
-            stack.enter_context(changes.following())
+        stack.enter_context(changes.following())  # even when alone: a backup may be restored
         traffic = Traffic(database)
         stack.enter_context(traffic.saving())
         scheduler = Scheduler(available_cores(), settings.max_pending_calls)

@@ -123,6 +123,11 @@ class Settings(BaseSettings):
         return self.data_dir.absolute() / "sfumato-scratch"
 
     @property
+    def inbox_dir(self) -> Path:
+        """The inbox, unless `inbox_url` names another."""
+        return self.data_dir / "inbox"
+
+    @property
     def image_rules(self) -> ReadingRules:
         return self._rules(self.max_files, self.max_unpacked_mb)
 

@@ -7,6 +7,7 @@ import typer
 from sfumato import __version__
 from sfumato.cli import (
     analyses,
+    backup,
     datasets,
     demo,
     jobs,
@@ -40,6 +41,7 @@ for commands in (
     datasets.commands,
     keys.commands,
     monitoring.feedback,
+    backup.commands,
 ):
     app.add_typer(commands)
 

@@ -41,14 +41,20 @@ def exiting_on_errors(*, as_json: bool = False) -> Iterator[None]:
     except KeyboardInterrupt:
         raise typer.Exit(Exit.INTERRUPTED) from None
     except (SfumatoError, OSError) as error:
-        code = _code(error)
-        say(f"Error: {error}")
+        code, message = _code(error), _message(error)
+        say(f"Error: {message}")
         for note in getattr(error, "__notes__", ()):
             say(note)
         if as_json:
             job = {"job": error.job} if hasattr(error, "job") else {}
-            typer.echo(json.dumps({"error": str(error), "exit_code": code, **job}))
+            typer.echo(json.dumps({"error": message, "exit_code": code, **job}))
         raise typer.Exit(code) from error
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)
 
 
 def _code(error: Exception) -> Exit:

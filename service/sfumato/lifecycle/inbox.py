@@ -1,6 +1,7 @@
 """The folder or bucket where SAP's retraining clients put their data and find a job's log."""
 
 import hashlib
+import io
 import logging
 import shutil
 import tempfile
@@ -41,11 +42,9 @@ class Inbox:
         self._datasets = datasets
         self._jobs = jobs
         self._late_logs: set[str] = set()
-        self.location = settings.inbox_url or str(settings.data_dir / "inbox")
+        self.location = settings.inbox_url or str(settings.inbox_dir)
         self.bucket = _bucket(settings)
-        self._store: InboxStore = (
-            BucketStore(self.bucket) if self.bucket else FolderStore(Path(self.location))
-        )
+        self._store = inbox_store(settings)
         jobs.before_finish.append(self._log_the_end)
 
     def dataset(self, name: str) -> Dataset:
@@ -101,7 +100,7 @@ class Inbox:
     def _write_log(self, job: Job) -> None:
         text = retraining_log(job, self._jobs.log(job.id).items)
         with storage_errors("The inbox"):
-            self._store.write(f"{job.id}/retraining.log", text.encode())
+            self._store.write(f"{job.id}/retraining.log", io.BytesIO(text.encode()))
 
     def _entries(self, name: str) -> list[Entry]:
         max_files, max_mb = self._settings.max_dataset_files, self._settings.max_dataset_mb
@@ -150,6 +149,15 @@ class Inbox:
         name = entry.name[len(folder) + 1 :] or PurePosixPath(folder).name
         raw = name.encode(errors="surrogateescape")
         return decode_text(raw, f"A file name in {folder!r}", self._settings.encodings)
+
+
+def inbox_store(settings: Settings) -> InboxStore:
+    bucket = _bucket(settings)
+    return (
+        BucketStore(bucket)
+        if bucket
+        else FolderStore(Path(settings.inbox_url or settings.inbox_dir))
+    )
 
 
 def _is_imported(dataset: Dataset) -> bool:

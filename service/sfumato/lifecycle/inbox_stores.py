@@ -34,7 +34,7 @@ class InboxStore(Protocol):
 
     def copy(self, name: str, target: IO[bytes]) -> None: ...
 
-    def write(self, name: str, content: bytes) -> None: ...
+    def write(self, name: str, content: IO[bytes]) -> None: ...
 
 
 class FolderStore:
@@ -61,14 +61,14 @@ class FolderStore:
         with self._folder(folders) as parent, _opened(parent, last) as descriptor:
             shutil.copyfileobj(os.fdopen(descriptor, "rb", closefd=False), target)
 
-    def write(self, name: str, content: bytes) -> None:
+    def write(self, name: str, content: IO[bytes]) -> None:
         *folders, last = name.split("/")
         with self._folder(folders, create=True) as parent:
             with suppress(FileNotFoundError):
                 os.unlink(last, dir_fd=parent)
             with _opened(parent, last, os.O_WRONLY | os.O_CREAT | os.O_EXCL) as descriptor:
                 with os.fdopen(descriptor, "wb", closefd=False) as stream:
-                    stream.write(content)
+                    shutil.copyfileobj(content, stream)
                 os.fsync(descriptor)
             os.fsync(parent)
 
@@ -173,7 +173,7 @@ class BucketStore:
         for chunk in obstore.get(self._store, name).stream(min_chunk_size=1 << 20):
             target.write(chunk)
 
-    def write(self, name: str, content: bytes) -> None:
+    def write(self, name: str, content: IO[bytes]) -> None:
         obstore.put(self._store, name, content)
 
 

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from sfumato.storage.blobs import Blobs
 from sfumato.storage.database import Database
-from sfumato.storage.tables import UNFINISHED, Dataset, Example, Job, Version
+from sfumato.storage.tables import UNFINISHED, BlobRef, Dataset, Example, Job, Version
 
 # Blobs pass from datasets and feedback to jobs, so reading in this order misses none on its way.
 _USERS = (
@@ -19,9 +19,12 @@ _USERS = (
 )
 
 
-def sweep(database: Database, blobs: Blobs, grace: timedelta) -> None:
+def blobs_in_use(database: Database) -> dict[str, BlobRef]:
+    """By hash. These are also the blobs that a backup holds."""
     with database.read() as session:
-        in_use = {
-            blob["sha256"] for query in _USERS for held in session.scalars(query) for blob in held
-        }
-    blobs.sweep(in_use, grace)
+        held = (blobs for query in _USERS for blobs in session.scalars(query))
+        return {blob["sha256"]: blob for blobs in held for blob in blobs}
+
+
+def sweep(database: Database, blobs: Blobs, grace: timedelta) -> None:
+    blobs.sweep(blobs_in_use(database), grace)

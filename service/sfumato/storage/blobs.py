@@ -77,11 +77,14 @@ class Blobs:
             )
         return StoredFile(self._folder / sha256, sha256)
 
+    def stored(self) -> set[str]:
+        with storage_errors():
+            return {item["path"] for batch in obstore.list(self._store) for item in batch}
+
     def sweep(self, in_use: Collection[str], grace: timedelta) -> None:
         """Delete blobs that every sweep over the grace period has found unused."""
         copies = {path.name for path in self._folder.iterdir()} if self._is_remote else set()
-        with storage_errors():
-            stored = {item["path"] for batch in obstore.list(self._store) for item in batch}
+        stored = self.stored()
         for name in filter(_is_hash, copies.difference(stored, in_use)):
             (self._folder / name).unlink(missing_ok=True)
         unused = {name for name in stored if _is_hash(name) and name not in in_use}

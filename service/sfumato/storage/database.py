@@ -74,15 +74,16 @@ class Database:
             sa.event.listen(self._engine, "connect", _configure_sqlite)
             sa.event.listen(self._engine, "begin", _begin_in_sqlite)
 
-    def migrate(self) -> None:
+    def migrate(self, to: str | None = None) -> None:
         """Bring the schema up to date. One from a newer release is refused before any write."""
-        known = sorted(path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/*.py"))
-        current = self._format()
+        known = known_formats()
+        with self.read() as session:
+            current = stored_format(session)
         if current == known[-1]:
             return
-        if current and current not in known:
+        for unknown in {current, to} - {None, *known}:
             raise StartupError(
-                f"The data was written by a newer release of Sfumato (format {current}; this one "
+                f"The data was written by a newer release of Sfumato (format {unknown}; this one "
                 f"reads up to {known[-1]}). Nothing was changed. Upgrade Sfumato."
             )
         from alembic import command, config
@@ -90,19 +91,19 @@ class Database:
         with self.write() as session:
             alembic = config.Config(attributes={"connection": session.connection()})
             alembic.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-            command.upgrade(alembic, "head")
-
-    def _format(self) -> str | None:
-        with self.read() as session:
-            if not sa.inspect(session.connection()).has_table("alembic_version"):
-                return None
-            versions = sa.table("alembic_version", sa.column("version_num", sa.String))
-            revision: str | None = session.scalar(sa.select(versions.c.version_num))
-            return revision
+            command.upgrade(alembic, to or "head")
 
     @contextmanager
     def read(self) -> Iterator[Session]:
         with _translated(), Session(self._engine) as session:
+            yield session
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Session]:
+        """A read that sees one moment however long it takes, and holds up no writer."""
+        with self.read() as session:
+            if self.is_shared:
+                session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
             yield session
 
     @contextmanager
@@ -144,6 +145,18 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+def known_formats() -> list[str]:
+    return sorted(path.name.partition("_")[0] for path in _MIGRATIONS.glob("versions/*.py"))
+
+
+def stored_format(session: Session) -> str | None:
+    if not sa.inspect(session.connection()).has_table("alembic_version"):
+        return None
+    versions = sa.table("alembic_version", sa.column("version_num", sa.String))
+    revision: str | None = session.scalar(sa.select(versions.c.version_num))
+    return revision
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:

@@ -17,8 +17,10 @@ from sfumato.storage.blobs import Blobs, sync_to_disk
 from sfumato.storage.database import Database
 from sfumato.storage.tables import Installation
 
+DATABASE_FILE = "sfumato.db"
 
-def database_url(settings: Settings, sqlite_name: str = "sfumato.db") -> sa.URL:
+
+def database_url(settings: Settings, sqlite_name: str = DATABASE_FILE) -> sa.URL:
     if settings.database_url:
         url = sa.make_url(settings.database_url.get_secret_value())
         return url.set(drivername="postgresql+psycopg")
@@ -42,9 +44,7 @@ def open_storage(settings: Settings) -> Iterator[tuple[Database, Blobs]]:
                 "Stop it, or set SFUMATO_DATA_DIR."
             )
         database.migrate()
-        blob_dir = settings.data_dir.absolute() / ("blob-copies" if settings.blob_url else "blobs")
-        blobs = Blobs(database, blob_dir, settings.blob_url)
-        blobs.claim(_installation_id(database))
+        blobs = claimed_blobs(settings, database)
         if is_alone:  # so what lies half done here is no one's
             _empty(settings.scratch_dir)
             blobs.discard_partial_writes()
@@ -52,6 +52,16 @@ def open_storage(settings: Settings) -> Iterator[tuple[Database, Blobs]]:
             fcntl.flock(folder, fcntl.LOCK_SH)
         sync_to_disk(settings.data_dir)
         yield database, blobs
+
+
+def blob_folder(settings: Settings) -> Path:
+    return settings.data_dir.absolute() / ("blob-copies" if settings.blob_url else "blobs")
+
+
+def claimed_blobs(settings: Settings, database: Database) -> Blobs:
+    blobs = Blobs(database, blob_folder(settings), settings.blob_url)
+    blobs.claim(_installation_id(database))
+    return blobs
 
 
 def _installation_id(database: Database) -> str:

@@ -1,0 +1,1 @@
+"""An installation as one file, and back. Both work on the storage itself, not through the API."""
