@@ -22,6 +22,7 @@ from sfumato_models.text.network import GRAPH, TOKENIZER, TextSettings
 from tests.customers import as_csv, customers
 from tests.labelled_photos import colour_backbone, photo, photos
 from tests.samples import zip_of
+from tests.subscribers import subscribers
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TICKETS = (EXAMPLES / "tickets.csv").read_bytes()
@@ -75,6 +76,13 @@ _CUSTOMER_CASE = Case(
     [*_CUSTOMERS[:2], _CUSTOMERS[2] | {"age": 430}],
 )
 
+
+def _subscriber_case(target):
+    rows = subscribers(200)
+    ask = _by_json("/v1/tables/predict", "rows")
+    return Case("subscribers.csv", as_csv(rows), ask, rows[:3], {"target": target})
+
+
 CASES = {
     "image-classification": Case(
         "photos.zip", zip_of(photos(range(6))), _by_form, [photo("red", 50), photo("blue", 51)]
@@ -89,6 +97,8 @@ CASES = {
     "ticket-recommendation": _ticket_case("recommend"),
     "ticket-clustering": _ticket_case("cluster"),
     "supplier-ranking": Case("orders.csv", ORDERS, _best_supplier, ["Fasteners"]),
+    "table-classification": _subscriber_case("churned"),
+    "table-regression": _subscriber_case("spend"),
     "table-clustering": _CUSTOMER_CASE,
     "table-outliers": _CUSTOMER_CASE,
 }

@@ -23,7 +23,7 @@ from sfumato_models.training.splits import Fold
 
 _SEARCH_RATE = 0.1
 _STRIDE = 10
-_PATIENCE = 40
+_PATIENCE = 50
 _LEAST_GAIN = 3e-4
 _FEWEST_ROUNDS, _MOST_ROUNDS = 100, 1_000
 _MOST_TREES = 20_000

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sfumato_models.errors import InputError
-from sfumato_models.inputs.tables.cells import Cells, Mask, matches
+from sfumato_models.inputs.tables.cells import Cells, Mask, matches, to_mask
 from sfumato_models.inputs.tables.dates import is_dotted, read_dates
 from sfumato_models.inputs.tables.numbers import currency_signs, read_numbers
 from sfumato_models.inputs.tables.sheet import Sheet
@@ -21,6 +22,7 @@ Readings = Mapping[str, Values]
 SAMPLE_SIZE = 500
 _MAJORITY = 20
 """A spelling is a slip, not a rival, when this many times more rows speak against it."""
+_NEVER_THOUSANDS = r"-?(?:0\.\d+|\d+\.(?:\d\d?|\d{4,}))"
 _NO_VALUE = r"(?i:|n/?a|#n/?[av]|n\.a\.|nan|nat|<na>|null|none|\\N|\?|-+|\x{2013}|\x{2014})"
 
 
@@ -44,8 +46,10 @@ DATE = Kind("date", "date_order", read_dates, rf"{_NO_VALUE}|0|0[0./-]{{7,9}}(?:
 def read_column(sheet: Sheet, name: str, kind: Kind) -> tuple[Values, Mask]:
     """The value of each of the column's distinct texts, and which of them are unreadable."""
     cells = sheet.columns[name]
-    readings = _readings(cells, kind)
     given = getattr(sheet.source.options, kind.option)
+    if kind is NUMBER and given != "," and (plain := _plain_numbers(cells)) is not None:
+        return plain, np.zeros(len(plain), bool)
+    readings = _readings(cells, kind)
     spellings = [given] if given else _likeliest(readings, np.bincount(cells.codes))
     if _disputed(readings, spellings).any():
         spellings = _narrow(sheet, cells, kind, readings, spellings)
@@ -105,6 +109,26 @@ def _parse(text: str, name: str, kind: Kind, usual: str | None) -> Any:
     if not meanings and not matches(texts, kind.empty)[0]:
         raise InputError(f"{name}: {_shorten(text)} is not a {kind.noun}.")
     return _merge(readings, [usual, *spellings] if usual else spellings)[0]
+
+
+def _plain_numbers(cells: Cells) -> Values | None:
+    """A column as programs write it, with nothing to settle, is read twenty times faster."""
+    sample = cells.values[:SAMPLE_SIZE]
+    is_empty = matches(sample, _NO_VALUE)
+    if not (is_empty | matches(sample, r"[-\d.eE+]+")).all():
+        return None
+    empty = pc.is_in(cells.values, pa.array(["", *sample.filter(is_empty).to_pylist()]))
+    try:
+        numbers = pc.if_else(empty, None, cells.values).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    typed = sample.filter(~cells.stored_as_number[:SAMPLE_SIZE])
+    if not matches(typed, _NEVER_THOUSANDS).any():
+        dotted = to_mask(pc.match_substring(cells.values, "."))
+        if (dotted & ~cells.stored_as_number).any():
+            return None
+    values: Values = numbers.to_numpy(zero_copy_only=False, writable=True)
+    return values if np.isfinite(values).sum() + numbers.null_count == len(values) else None
 
 
 def _readings(cells: Cells, kind: Kind) -> Readings:

@@ -12,6 +12,7 @@ from pydantic_core import core_schema
 from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
 from sfumato.api.v1.common import Answer, Label, Strict, Unreadable, answer
+from sfumato.serving.scheduler import FEW
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.tables.model import Prediction, TableModel
 
@@ -19,8 +20,6 @@ router = guarded_router("infer", prefix="/v1/tables", tags=["Tables"])
 
 MAX_ROWS = 10_000
 MAX_CONTRIBUTIONS = 1_000_000
-_TURNS_IN_A_HOP = 1 / 16
-_SMALL_BODY_BYTES = 8192
 
 # One message for a list or an object, where a plain union would give one for each of its types.
 _CELL = core_schema.nullable_schema(
@@ -84,16 +83,14 @@ async def predict(call: Call, request: PredictRequest) -> Response:
     if request.explain:
         _check_size(len(rows) * len(model.preparation.columns))
         outcomes = await scheduler.map(model.explain, rows, model.explained_batch_size)
-    elif _is_light(model, len(rows), len(await call.body())):
-        return answer(served, _in_place(model.predict(rows)))
     else:
-        outcomes = await scheduler.map(model.predict, rows, model.batch_size)
+        size = len(await call.body())
+        outcomes = await scheduler.map_or_here(
+            model.predict, rows, model.batch_size, model=model, size=size
+        )
+    if len(rows) <= FEW:
+        return answer(served, _in_place(outcomes))
     return answer(served, await scheduler.finish(len(rows), partial(_encoded, outcomes)))
-
-
-def _is_light(model: TableModel, rows: int, body_bytes: int) -> bool:
-    """Whether the rows cost the event loop less than a hop to another thread would."""
-    return rows <= model.batch_size * _TURNS_IN_A_HOP and body_bytes <= _SMALL_BODY_BYTES
 
 
 def _check_size(contributions: int) -> None:
