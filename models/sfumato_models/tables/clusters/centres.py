@@ -23,6 +23,7 @@ MAX_FOUND = 20
 
 _SEARCH_ROWS, _SILHOUETTE_ROWS = 5000, 2000
 _RESTARTS, _FINAL_RESTARTS = 4, 10
+_ALWAYS_TRIED, _PATIENCE = 10, 5
 _SETTLING_ROUNDS = 10
 _HANDY_COUNT, _COST_OF_ONE_MORE = 5, 0.015
 _LEAST_SHARE, _LEAST_ROWS = 0.004, 3
@@ -63,6 +64,10 @@ class Search:
         for count in range(2, max(most, 2) + 1):
             found.append(self.judge(self._k_means(count, _RESTARTS).labels_))
             progress(count / most)
+            best = max(found, key=lambda one: one.merit)
+            latest = max(one.clusters for one in found if one.separated or one is best)
+            if count >= max(_ALWAYS_TRIED, latest + _PATIENCE):
+                break
         return found
 
     def centres(self, count: int) -> Doubles:

@@ -67,47 +67,48 @@ def describe(
 def _strongest(traits: list[Trait]) -> list[Trait]:
     traits.sort(key=lambda trait: -trait.strength)
     least = min(_LEAST_STRENGTH, traits[0].strength) if traits else 0
-    return [trait for trait in traits[:_MAX_TRAITS] if trait.strength >= least]
+    return [trait for trait in traits[:_MAX_TRAITS] if trait.strength >= max(least, 0.01)]
 
 
 def _numbers(
     column: Column, axis: NumberAxis, values: Doubles, members: list[Indices]
 ) -> list[tuple[Value, Trait | None]]:
     """For each cluster, its typical value and its trait."""
-    overall = float(np.median(present(values)))
+    values_of_all = present(values)
+    overall = float(np.median(values_of_all))
     found: list[tuple[Value, Trait | None]] = []
     for own in (present(values[rows]) for rows in members):
-        trait = _number_trait(column, axis, own, overall) if len(own) else None
-        found.append((words.rounded(column, float(np.median(own))) if len(own) else None, trait))
+        if len(own):
+            typical = words.rounded(column, float(np.median(own)))
+            found.append((typical, _number_trait(column, axis, own, values_of_all, overall)))
+        else:
+            found.append((None, None))
     return found
 
 
-def _number_trait(column: Column, axis: NumberAxis, own: Doubles, overall: float) -> Trait | None:
+def _number_trait(
+    column: Column, axis: NumberAxis, own: Doubles, everyone: Doubles, overall: float
+) -> Trait:
     low, median, high = np.quantile(own, [0.25, 0.5, 0.75]).tolist()
-    scaled = axis.standardise(own)
-    shift = float(scaled.mean())
-    if (median - overall) * shift > 0 and not low < overall < high:
-        levels = ("early", "late") if column.type == "date" else ("low", "high")
-        level, strength = levels[shift > 0], abs(shift)
-    elif scaled.std() < 0.5:
-        # Near the middle of a wide range, or at the value that most rows have.
-        lowest, highest = axis.standardise(np.array([axis.low, axis.high]))
-        is_at_an_end = min(shift - lowest, highest - shift) < 0.1 * (highest - lowest)
-        level = ("low", "high")[shift > 0] if is_at_an_end else "medium"
-        strength = max(abs(shift), 0.5 - float(scaled.std()))
+    share, usual = (float(np.mean((low <= one) & (one <= high))) for one in (own, everyone))
+    shift = float(axis.standardise(own).mean())
+    if low == high:
+        label = f"{column.name} {words.cell(column, median)}"
+        text = f"{column.name} is {words.cell(column, median)} {_shares(share, usual)}."
+        strength = _contrast(share, usual)
     else:
-        return None
-    return Trait(
-        column=column.name,
-        label=f"{level} {column.name}",
-        text=f"{column.name} is {level}: typically {words.span(column, low, high)} "
-        f"(median of all rows: {words.figure(column, overall, 4)}).",
-        strength=round(strength, 3),
-        value=words.rounded(column, median),
-        overall=words.rounded(column, overall),
-        low=words.rounded(column, low),
-        high=words.rounded(column, high),
-    )
+        levels = ("early", "late") if column.type == "date" else ("low", "high")
+        is_off_centre = (median - overall) * shift > 0 and not low < overall < high
+        level = levels[shift > 0] if is_off_centre else "medium"
+        strength = abs(shift) if is_off_centre else _contrast(share, usual) / 2
+        label = f"{level} {column.name}"
+        text = (
+            f"{column.name} is {level}: typically {words.span(column, low, high)} "
+            f"(median of all rows: {words.figure(column, overall, 4)})."
+        )
+    figures = {"value": median, "overall": overall, "low": low, "high": high}
+    shown = {name: words.rounded(column, value) for name, value in figures.items()}
+    return Trait(column=column.name, label=label, text=text, strength=round(strength, 3), **shown)
 
 
 def _categories(
@@ -121,21 +122,25 @@ def _categories(
     return found
 
 
-def _category_trait(column: Column, shares: Doubles, overall: Doubles) -> Trait | None:
+def _category_trait(column: Column, shares: Doubles, overall: Doubles) -> Trait:
     code = int((shares - overall).argmax())
     share, usual = float(shares[code]), float(overall[code])
-    if share <= usual:
-        return None
     value = words.cell(column, code)
-    # Cohen's h, which is on the scale of a difference in standard deviations.
-    strength = 2 * (np.arcsin(np.sqrt(share)) - np.arcsin(np.sqrt(usual)))
     return Trait(
         column=column.name,
         label=f"{column.name} {'' if share >= 0.5 else 'often '}{value}",
-        text=f"{column.name} is {value} in {words.percent(share)} "
-        f"(all rows: {words.percent(usual)}).",
-        strength=round(strength * min(2 * share, 1), 3),
+        text=f"{column.name} is {value} {_shares(share, usual)}.",
+        strength=round(_contrast(share, usual) * min(2 * share, 1), 3),
         value=column.shown(code),
         share=round(share, 4),
         overall_share=round(usual, 4),
     )
+
+
+def _shares(share: float, usual: float) -> str:
+    return f"in {words.percent(share)} (all rows: {words.percent(usual)})"
+
+
+def _contrast(share: float, usual: float) -> float:
+    """Cohen's h, which is on the scale of a difference in standard deviations."""
+    return float(2 * (np.arcsin(np.sqrt(share)) - np.arcsin(np.sqrt(usual))))

@@ -26,6 +26,7 @@ _MAX_CATEGORIES = 30
 _CLIPPED_SHARE = 0.005
 _LEAST_WEIGHT = 0.15
 _SYNONYM_SHARE = 0.8
+_SPIKE_SHARE = 0.4
 
 
 class NumberAxis(BaseModel, allow_inf_nan=False):
@@ -83,7 +84,9 @@ def place(space: Sequence[Axes], values: Doubles) -> Doubles:
 def smooth_axes(space: Sequence[Axes], values: Doubles) -> NDArray[np.bool_]:
     """Which axes take so many values that a gap between them means something."""
     is_smooth = [
-        isinstance(axes, NumberAxis) and len(np.unique(present(column))) > min(10, len(values) / 3)
+        isinstance(axes, NumberAxis)
+        and not _has_spike(present(column))
+        and len(np.unique(present(column))) > min(10, len(values) / 3)
         for axes, column in zip(space, values.T, strict=True)
     ]
     return np.repeat(is_smooth, [axes.width for axes in space])
@@ -129,18 +132,24 @@ def _number_axis(column: Doubles) -> NumberAxis:
     low, high = inner_range(column, _CLIPPED_SHARE)
     unit = compression_unit(column)
     scaled = compress(column.clip(low, high), unit)
+    # Or the few who have any capital loss would stand far from all others.
+    deviation = max(scaled.std(), np.ptp(scaled) / 3 if _has_spike(column) else 0) or 1
     return NumberAxis(
-        weight=1, low=low, high=high, unit=unit, mean=scaled.mean(), deviation=scaled.std() or 1
+        weight=1, low=low, high=high, unit=unit, mean=scaled.mean(), deviation=deviation
     )
+
+
+def _has_spike(column: Doubles) -> bool:
+    """Whether one value, most often zero, fills much of it."""
+    return bool(np.unique(column, return_counts=True)[1].max() > _SPIKE_SHARE * len(column))
 
 
 def _gaps(column: Doubles, axis: NumberAxis) -> float:
     """From 0 to 1: how much of a column's range lies almost empty between crowded stretches."""
-    distinct = np.unique(column)
-    if len(distinct) < 3:
+    if _has_spike(column):
         return 0
     # Whole numbers are spread out first, since the room between 2 and 3 is no gap.
-    blur = np.diff(distinct).min() * (np.arange(len(column)) / len(column) - 0.5)
+    blur = np.diff(np.unique(column)).min() * (np.arange(len(column)) / len(column) - 0.5)
     count = int(np.clip(len(column) / 15, 6, 40))
     widths = np.diff(np.quantile(axis.standardise(column + blur), np.linspace(0.01, 0.99, count)))
     crowded = np.maximum(np.minimum.accumulate(widths), np.minimum.accumulate(widths[::-1])[::-1])

@@ -17,7 +17,7 @@ from pydantic import (
 )
 
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.unlabelled.measures import compress, expand
+from sfumato_models.tables.unlabelled.measures import compress, entropy, expand
 from sfumato_models.training.keys import Indices
 
 KNEE = 1.645
@@ -25,6 +25,7 @@ KNEE = 1.645
 
 _TAIL_DEGREES = 6
 _FARTHEST = 1e12
+_RARE_SHARE, _CONTRAST_SHARE = 0.02, 0.25
 
 
 class Formula(BaseModel, allow_inf_nan=False):
@@ -84,15 +85,13 @@ class CategoryCheck(Check):
 
     @cached_property
     def _surprises(self) -> Doubles:
-        """By the share of all categories as rare: where most are rare, none surprises."""
-        surprises = []
-        for counts in np.array(self.counts, np.float64):
-            ordered = np.sort(counts)
-            # A category never seen is as likely as those seen once (Good 1953).
-            as_rare = ordered.searchsorted(np.maximum(counts, 1), side="right")
-            rows = np.concatenate([[0], ordered.cumsum()])[as_rare]
-            surprises.append(-np.log10(np.maximum(rows, 0.5) / max(counts.sum(), 0.5)))
-        return np.array(surprises)
+        counts = np.array(self.counts, np.float64)
+        shares = np.maximum(counts, 0.5) / np.maximum(counts.sum(axis=1, keepdims=True), 0.5)
+        overall = counts.sum(axis=0) / max(counts.sum(), 1)
+        # What is common in other groups and rare in this one is likelier a fault.
+        contrast = np.log10(np.maximum(overall / shares, 1)) * (shares < _RARE_SHARE)
+        surprises: Doubles = np.array([*map(_rarity, counts)]) + _CONTRAST_SHARE * contrast
+        return surprises
 
     def surprise(self, values: Doubles, groups: Indices) -> Doubles:
         return self._surprises[groups, values[:, self.column].astype(np.intp)]
@@ -152,6 +151,20 @@ class NumberCheck(Check):
             bounds = self.formula.total(row[None]) + spread.usual
             low, high = np.exp(bounds.clip(max=700)) if self.formula.logarithmic else bounds
         return float(low), float(high)
+
+
+def _rarity(counts: Doubles) -> Doubles:
+    """The mean of two views: the rows in all categories as rare, and the size of a usual one.
+
+    By the first alone, fifty different typos would excuse each other.
+    """
+    ordered, total = np.sort(counts), max(counts.sum(), 1)
+    # A category never seen is as likely as those seen once (Good 1953).
+    as_rare = np.append(0, ordered.cumsum())[ordered.searchsorted(np.maximum(counts, 1), "right")]
+    usual = total / np.exp(entropy(counts / total))
+    ratio = total / np.maximum(as_rare, 0.5) * usual / np.maximum(counts, 0.5)
+    rarity: Doubles = np.log10(np.maximum(ratio, 1)) / 2
+    return rarity
 
 
 def measure(values: Doubles, column: int, unit: float | None, formula: Formula | None) -> Doubles:

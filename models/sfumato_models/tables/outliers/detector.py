@@ -13,8 +13,8 @@ from sfumato_models.tables.unlabelled.measures import bins_of
 from sfumato_models.training.keys import Indices
 
 OUTLYING = 0.5
-# Each further cell adds this share of its surprise above what ordinary cells reach.
-_FURTHER_SHARE, ORDINARY = 0.25, 1.5
+# The second oddest cell adds this share of its surprise above what ordinary cells reach.
+_SECOND_SHARE, ORDINARY = 0.25, 1.5
 
 
 class Detector(JsonFile):
@@ -57,12 +57,11 @@ class Detector(JsonFile):
 
     def totals(self, surprises: Doubles) -> Doubles:
         """The surprise of each row."""
-        cells = np.zeros((len(self.sizes), surprises.shape[1]))
+        cells = np.zeros((len(self.sizes) + 1, surprises.shape[1]))
         for check, surprise in zip(self.checks, surprises, strict=True):
             np.maximum(cells[check.column], surprise, out=cells[check.column])
-        excess = np.maximum(cells - ORDINARY, 0)
-        further = excess.sum(axis=0) - excess.max(axis=0)
-        totals: Doubles = cells.max(axis=0) + _FURTHER_SHARE * further
+        second, first = np.sort(cells, axis=0)[-2:]
+        totals: Doubles = first + _SECOND_SHARE * np.maximum(second - ORDINARY, 0)
         return totals
 
 

@@ -10,8 +10,11 @@ from sfumato_models.tables.columns import Column, Doubles
 from sfumato_models.tables.outliers.checks import CategoryCheck, NumberCheck
 from sfumato_models.tables.outliers.detector import ORDINARY, Detector
 from sfumato_models.tables.unlabelled import words
+from sfumato_models.training.keys import Indices
 
 MAX_REASONS = 3
+
+_LEAST_SHARE = 0.75
 
 Value = float | str | None
 
@@ -31,20 +34,28 @@ class Reasons:
         self._detector = detector
         self._columns = columns
         self._is_alone = np.array([not check.others for check in detector.checks])
+        self._checked = np.array([check.column for check in detector.checks])
 
     def of(self, row: Doubles, surprises: Doubles) -> list[Reason]:
-        """An absurd cell is named for itself, and not again for all that it fails to fit."""
-        least = min(max(ORDINARY, surprises.max() / 3), surprises.max())
-        is_absurd = self._is_alone & (surprises >= min(self._detector.threshold, surprises.max()))
+        """A wrong cell is named once, and not again in all the cells that it fails to fit."""
         reasons, named = [], set()
-        for place in np.lexsort((-surprises, ~is_absurd)):
+        for place in self._telling(surprises):
             check = self._detector.checks[place]
-            if not is_absurd[place] and (surprises[place] < least or not least):
-                break
             if named.isdisjoint([check.column, *check.others]):
                 named.add(check.column)
                 reasons.append(self._reason(check, row))
         return reasons[:MAX_REASONS]
+
+    def _telling(self, surprises: Doubles) -> Indices:
+        """The failed checks: first of cells that are absurd, then of those that fail the most."""
+        threshold = self._detector.threshold
+        least = min(max(_LEAST_SHARE * threshold, ORDINARY), _LEAST_SHARE * surprises.max())
+        failures = np.where(surprises > least, np.minimum(surprises, 2 * threshold), 0)
+        blame = np.bincount(self._checked, failures)[self._checked]
+        is_absurd = self._is_alone & (surprises > min(threshold, _LEAST_SHARE * surprises.max()))
+        order = np.lexsort((-surprises, -blame, ~is_absurd))
+        telling: Indices = order[failures[order] > 0]
+        return telling
 
     def _reason(self, check: CategoryCheck | NumberCheck, row: Doubles) -> Reason:
         column, value = self._columns[check.column], float(row[check.column])

@@ -23,7 +23,7 @@ def figure(column: Column, value: float, digits: int = 3) -> str:
 def span(column: Column, low: float, high: float) -> str:
     """With as many digits as it takes to tell close ends apart."""
     closeness = max(abs(low), abs(high)) / (high - low) if high > low else 1
-    digits = 3 + min(int(math.log10(max(closeness / 3, 1))), 5)
+    digits = 3 + min(int(math.log10(max(closeness, 1))), 5)
     return " to ".join(dict.fromkeys(figure(column, end, digits) for end in (low, high)))
 
 
