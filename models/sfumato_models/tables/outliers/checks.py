@@ -25,7 +25,7 @@ KNEE = 1.645
 
 _TAIL_DEGREES = 6
 _FARTHEST = 1e12
-_RARE_SHARE, _CONTRAST_SHARE = 0.02, 0.25
+_EXCEPTIONS, _CONTRAST_SHARE = 0.02, 0.25
 
 
 class Formula(BaseModel, allow_inf_nan=False):
@@ -86,10 +86,11 @@ class CategoryCheck(Check):
     @cached_property
     def _surprises(self) -> Doubles:
         counts = np.array(self.counts, np.float64)
-        shares = np.maximum(counts, 0.5) / np.maximum(counts.sum(axis=1, keepdims=True), 0.5)
-        overall = counts.sum(axis=0) / max(counts.sum(), 1)
-        # What is common in other groups and rare in this one is likelier a fault.
-        contrast = np.log10(np.maximum(overall / shares, 1)) * (shares < _RARE_SHARE)
+        rows = np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        overall = counts.sum(axis=0) / rows.sum()
+        # Where a group all but settles the category, one that is common elsewhere is a fault.
+        is_rule = rows - counts.max(axis=1, keepdims=True) <= np.maximum(_EXCEPTIONS * rows, 1)
+        contrast = is_rule * np.log10(np.maximum(overall * rows / np.maximum(counts, 0.5), 1))
         surprises: Doubles = np.array([*map(_rarity, counts)]) + _CONTRAST_SHARE * contrast
         return surprises
 
@@ -162,7 +163,8 @@ def _rarity(counts: Doubles) -> Doubles:
     # A category never seen is as likely as those seen once (Good 1953).
     as_rare = np.append(0, ordered.cumsum())[ordered.searchsorted(np.maximum(counts, 1), "right")]
     usual = total / np.exp(entropy(counts / total))
-    ratio = total / np.maximum(as_rare, 0.5) * usual / np.maximum(counts, 0.5)
+    own = np.append(counts[:-1], min(counts[-1], 1))  # the last code pools the values seen once
+    ratio = total / np.maximum(as_rare, 0.5) * usual / np.maximum(own, 0.5)
     rarity: Doubles = np.log10(np.maximum(ratio, 1)) / 2
     return rarity
 

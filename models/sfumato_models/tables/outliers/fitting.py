@@ -1,6 +1,7 @@
 """Learns the checks from rows that include the outliers, so every figure is a robust one."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,6 +32,7 @@ _MOST_COUNTS = 200_000
 _LEAST_GROUP, _LEAST_SIDE = 10, 5
 # Of the column's own reach. What an exact formula leaves is rounding, and no measure of error.
 _LEAST_FORMULA_REACH = 0.01
+_OVERLAP = 0.15
 _TAIL_ROWS = 500
 _BELL_TAIL = 0.931  # deviations between the points that 90% and 99% of a bell's side lie within
 
@@ -86,13 +88,23 @@ class _Learner:
         edges = self.edges[given]
         return bins_of(self._values[:, given], edges), group_count(self._sizes[given], edges)
 
+    def _members(self, given: int | None) -> Iterator[Indices]:
+        """Each group's rows. A range also gets its neighbours, since its ends are chance."""
+        groups, count = self._groups(given)
+        keys = groups if given is None else self._values[:, given]
+        order = keys.argsort(kind="stable")
+        filled = np.count_nonzero(~np.isnan(keys))
+        for start, end in pairwise([0, *np.bincount(groups, minlength=count).cumsum()]):
+            if start < end and keys[order[start]] < keys[order[end - 1]]:
+                margin = round(_OVERLAP * (end - start))
+                start, end = max(start - margin, 0), min(end + margin, filled)
+            yield order[start:end]
+
     def _number_check(
         self, column: int, given: int | None, unit: float | None, formula: Formula | None
     ) -> NumberCheck:
-        groups, count = self._groups(given)
         measured = measure(self._values, column, unit, formula)
-        ends = np.bincount(groups, minlength=count).cumsum()
-        members = list(map(present, np.split(measured[groups.argsort()], ends[:-1])))
+        members = [present(measured[rows]) for rows in self._members(given)]
         cells = self._values[:, column]
         whole = present(formula.scale(cells) if formula else measured)
         reach = _reach(np.abs(whole - np.median(whole)), 1)
@@ -107,7 +119,7 @@ class _Learner:
             tails=(1, 1),
             empty_surprise=-np.log10(empty_share) if given is None else 0,
         )
-        distances, _ = check.distances(self._values, groups)
+        distances, _ = check.distances(self._values, self._groups(given)[0])
         check.tails = (_tail(-distances[distances < 0]), _tail(distances[distances > 0]))
         return check
 

@@ -52,7 +52,8 @@ class Reasons:
         least = min(max(_LEAST_SHARE * threshold, ORDINARY), _LEAST_SHARE * surprises.max())
         failures = np.where(surprises > least, np.minimum(surprises, 2 * threshold), 0)
         blame = np.bincount(self._checked, failures)[self._checked]
-        is_absurd = self._is_alone & (surprises > min(threshold, _LEAST_SHARE * surprises.max()))
+        absurd = min(1.5 * threshold, _LEAST_SHARE * surprises.max())
+        is_absurd = self._is_alone & (surprises > absurd)
         order = np.lexsort((-surprises, -blame, ~is_absurd))
         telling: Indices = order[failures[order] > 0]
         return telling
