@@ -63,7 +63,7 @@ def serve(settings: Settings, host: str, port: int, *, with_worker: bool = True)
         with announcing(settings.data_dir, url, key_file):
             print(_greeting(settings.public_url or url, key_file), flush=True)
             gc.freeze()  # what has been imported stays, so collections need not walk it
-        server.run([listener])
+            server.run([listener])
 
 
 def work(settings: Settings) -> None:
