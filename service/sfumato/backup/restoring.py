@@ -59,7 +59,8 @@ def restore(settings: Settings, path: Path, on_progress: OnProgress) -> Summary:
                 _check_empty(session)
                 _check_admin_key(session, settings)
             backup.verify(lambda done, total: on_progress(done // 2, total))
-            with _saved_rows(backup, settings.data_dir) as saved:
+            settings.scratch_dir.mkdir(mode=0o700, exist_ok=True)
+            with _saved_rows(backup, settings.scratch_dir) as saved:
                 database.migrate()
                 blobs = _own_blobs(settings, database)
                 _restore_files(backup, blobs, inbox_store(settings), on_progress)
@@ -70,7 +71,7 @@ def restore(settings: Settings, path: Path, on_progress: OnProgress) -> Summary:
 @contextmanager
 def _saved_rows(backup: Reader, folder: Path | None) -> Iterator[Database]:
     """The backup's rows, migrated to this release's schema."""
-    with tempfile.TemporaryDirectory(dir=folder, prefix="restoring-") as staging:
+    with tempfile.TemporaryDirectory(dir=folder) as staging:
         path = Path(staging, archive.DATABASE)
         with backup.file(archive.DATABASE).open() as stream, path.open("wb") as target:
             shutil.copyfileobj(stream, target)

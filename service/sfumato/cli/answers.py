@@ -14,7 +14,7 @@ _FEW = 3
 def show_answer(answer: Answer) -> None:
     predictions = answer["predictions"]
     rows = [
-        {"item": prediction.get("name", number), "id": prediction.get("id"), **row}
+        {"item": _item(prediction, number), "id": prediction.get("id"), **row}
         for number, prediction in enumerate(predictions, 1)
         for row in _rows(prediction)
     ]
@@ -39,6 +39,13 @@ def show_suppliers(answer: Answer) -> None:
     columns = ("rank", "supplier", "name", "score", "interval", "trend", "rating", "late", "lines")
     output.records(rows, *columns, "why", "error")
     _say_who(answer)
+
+
+def _item(prediction: Answer, number: int) -> object:
+    """Beside a `value`, a `name` is a cluster's."""
+    return (
+        prediction.get("source") or ("value" not in prediction and prediction.get("name")) or number
+    )
 
 
 def _say_who(answer: Answer) -> None:
@@ -78,13 +85,18 @@ def _ticket(prediction: Answer) -> _Row:
 
 
 def _value(prediction: Answer) -> _Row:
-    """Clusters and outliers have fields of their own, of which the plain ones are shown."""
-    plain = {key: value for key, value in prediction.items() if not isinstance(value, dict | list)}
-    plain.pop("name", None)
-    scores = [label["score"] for label in prediction.get("results") or ()]
+    """A class, a number, a cluster or whether the row is an outlier."""
+    best = (prediction.get("results") or [prediction])[0]
     parts = (prediction.get("explanation") or {}).get("contributions", ())
-    why = [f"{part['column']} {part['contribution']:+.3g}" for part in parts[:_FEW]]
-    return plain | ({"score": f"{scores[0]:.3f}"} if scores else {}) | {"why": why}
+    contributions = [f"{part['column']} {part['contribution']:+.3g}" for part in parts[:_FEW]]
+    sentences = prediction.get("reasons") or prediction.get("traits") or []
+    return {
+        "value": prediction["value"],
+        "score": f"{best['score']:.3f}" if "score" in best else None,
+        "cluster": prediction.get("name"),
+        "distance": prediction.get("distance"),
+        "why": contributions or [sentence["text"] for sentence in sentences[:1]],
+    }
 
 
 def _own(fields: Mapping[str, object]) -> _Row:

@@ -1,6 +1,5 @@
 """The task that data and flags make obvious, or else an error that says what to pass."""
 
-import shlex
 from collections.abc import Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
@@ -70,11 +69,10 @@ def _task_for_target(client: "Client", dataset: "Dataset", name: str) -> str:
     columns = {one["name"]: one for table in dataset["tables"] for one in table["columns"]}
     target = columns.pop(find_name(name, columns))
     if prose := _prose_columns(client, dataset, list(columns.values())):
-        inputs = " ".join(f"--input {shlex.quote(name)}" for name in prose)
         table_task = "table-regression" if target["type"] == "number" else "table-classification"
         raise UsageError(
-            "The table is mostly text. To classify by meaning, name the columns that a new row "
-            f"will have, such as {inputs}. To use all columns, pass --task {table_task}."
+            f"The table is mostly text: {list_names(prose)}. To classify by meaning, name with "
+            f"--input each text that a new row will have. To use all, pass --task {table_task}."
         )
     filled = dataset["rows"] - target["empty"]
     if target["type"] != "number" or target["distinct"] <= 2:

@@ -120,7 +120,7 @@ def _about_texts(question: _Question, task: str) -> Answer:
     documents = reading.read_documents(question.paths) if question.paths else {}
     contents, labels = list(documents.values()) or question.texts, question.labels or None
     answer = texts.classify(contents, model=model, labels=labels, top_k=question.top_k)
-    return _named(answer, list(documents))
+    return _with_sources(answer, list(documents))
 
 
 def _about_rows(question: _Question, task: str) -> Answer:
@@ -137,7 +137,7 @@ def _about_rows(question: _Question, task: str) -> Answer:
         answer = client.tickets.cluster(rows, model=model, top_k=top_k)
     else:
         answer = client.tables.predict(rows, model=model, explain=question.explain)
-    return _named(answer, names)
+    return _with_sources(answer, names)
 
 
 def _rows(question: _Question, model: str) -> tuple[list[dict[str, Any]], list[str]]:
@@ -171,7 +171,7 @@ def _about_suppliers(question: _Question, health: bool) -> Answer:
     )
 
 
-def _named(answer: Answer, names: Sequence[str]) -> Answer:
+def _with_sources(answer: Answer, names: Sequence[str]) -> Answer:
     for prediction, name in zip(answer["predictions"], names, strict=False):
-        prediction["name"] = name
+        prediction["source"] = name
     return answer

@@ -78,7 +78,16 @@ def _extremes(groups: list[Report]) -> str:
 def _clusters(report: Report) -> None:
     rows = [{**one, "share": output.percent(one["share"])} for one in report["clusters"]]
     output.heading("Clusters")
-    output.records(rows, "id", "size", "share", "keywords", "description")
+    output.records(rows, "id", "size", "rows", "share", "keywords", "name")
+
+
+def _outliers(report: Report) -> None:
+    rows = [
+        (one["where"], one["score"], [reason["text"] for reason in one["reasons"][:1]])
+        for one in report["outliers"][:_MOST_ROWS]
+    ]
+    output.heading("The most unusual rows")
+    output.table(("row", "score", "why"), rows)
 
 
 def _suppliers(report: Report) -> None:
@@ -122,6 +131,7 @@ _SECTIONS = {
     "automation": _automation,
     "influencers": _influencers,
     "clusters": _clusters,
+    "outliers": _outliers,
     "ratings": _suppliers,
     "mistakes": _mistakes,
     "left_out": _left_out,

@@ -56,7 +56,7 @@ class Feedback(Calls):
         """Newest first."""
         return cast(list[Example], self._http.items(route(_FEEDBACK, model), limit=limit))
 
-    def delete(self, model: str, example_id: int | str | None = None) -> None:
+    def delete(self, model: str, example_id: str | None = None) -> None:
         """One example, or all."""
         one = "" if example_id is None else route("/{}", example_id)
         self._http.delete(route(_FEEDBACK, model) + one)

@@ -318,9 +318,9 @@ class Trial(TypedDict):
 
 
 class Example(TypedDict):
-    id: int
-    inputs: dict[str, str]
-    answers: dict[str, str]
+    id: str
+    inputs: Json
+    answers: Json
     file: Json | None
     key: str
     created_at: str
