@@ -159,6 +159,10 @@ class Server(Worker):
         headers = {"APIKey": key} if key else {}
         return httpx.Client(base_url=self.url, headers=headers, timeout=600, trust_env=False)
 
+    def pending_calls(self):
+        metrics = self.http.get("/metrics").text
+        return float(re.search(r"^sfumato_pending_calls (.*)", metrics, re.M)[1])
+
     def create_key(self, name, role="infer", models=()):
         return self.api.keys.create(name, role=role, models=list(models))["secret"]
 

@@ -1,4 +1,3 @@
-import re
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -19,12 +18,6 @@ def tight(tmp_path_factory):
     limits = {"max_request_mb": 1, "max_files": 2000, "max_unpacked_mb": 2, "max_pending_calls": 2}
     with Server(tmp_path_factory.mktemp("tight"), **limits, client_timeout_s=3) as server:
         yield server
-
-
-def pending(server):
-    return float(
-        re.search(r"^sfumato_pending_calls (.*)", server.http.get("/metrics").text, re.M)[1]
-    )
 
 
 def open_call(server, request, sent_bytes=None):
@@ -65,7 +58,7 @@ def test_a_chunked_body_is_counted_too(tight):
 def test_overload_is_refused_while_health_answers_and_stalled_clients_time_out(tight):
     with ExitStack() as stack:
         stalled = [stack.enter_context(open_call(tight, archive_call(tight, 1), 9)) for _ in "ab"]
-        wait_for(lambda: pending(tight) == 2)
+        wait_for(lambda: tight.pending_calls() == 2)
         refusal = tight.http.post(CLASSIFY, files={"files": DOT})
         assert (refusal.status_code, refusal.headers["retry-after"]) == (503, "1")
         assert tight.http.get("/healthz").status_code == 200
@@ -75,10 +68,10 @@ def test_overload_is_refused_while_health_answers_and_stalled_clients_time_out(t
 
 def test_a_single_call_passes_an_archive_whose_work_is_dropped_when_its_client_leaves(tight):
     with open_call(tight, archive_call(tight, 2000)):
-        wait_for(lambda: pending(tight) == 1)
+        wait_for(lambda: tight.pending_calls() == 1)
         assert tight.http.post(CLASSIFY, files={"files": TEMPLE}).status_code == 200
-        assert pending(tight) == 1
-    wait_for(lambda: pending(tight) == 0)
+        assert tight.pending_calls() == 1
+    wait_for(lambda: tight.pending_calls() == 0)
     wait_for(lambda: f"POST {CLASSIFY} 499" in tight.log, timeout_s=10)
 
 
@@ -91,6 +84,6 @@ def test_a_request_id_comes_back_and_is_logged(tight):
 def test_sigterm_finishes_running_calls(tight):
     with tight.client(tight.key) as client, ThreadPoolExecutor() as pool:
         running = pool.submit(client.send, archive_call(tight, 30))
-        wait_for(lambda: pending(tight) == 1 or running.done())
+        wait_for(lambda: tight.pending_calls() == 1 or running.done())
         assert tight.stop(signal.SIGTERM) == 0
         assert len(running.result().json()["predictions"]) == 30
