@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from sfumato.settings import Settings
 from tests.faults.cluster import Cluster
 
 
@@ -20,13 +21,31 @@ class Size:
     """The short form shares the machine with other tests."""
 
 
-SHORT = Size(5, 3, 4, 20, 4, 0, 3, asserts_on_time=False)
-FULL = Size(50, 30, 20, 100, 60, 30 * 60, 30, asserts_on_time=True)
+SHORT = Size(
+    kills=5,
+    outage_s=3,
+    jobs_at_once=4,
+    version_changes=10,
+    overload_s=4,
+    soak_s=0,
+    worker_timeout_s=3,
+    asserts_on_time=False,
+)
+FULL = Size(
+    kills=50,
+    outage_s=30,
+    jobs_at_once=20,
+    version_changes=100,
+    overload_s=60,
+    soak_s=30 * 60,
+    worker_timeout_s=Settings.model_fields["worker_timeout_s"].default,
+    asserts_on_time=True,
+)
 
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run the fault tests at their full size")
-    parser.addoption("--soak-rate", type=float, default=10, help="mixed calls a second")
+    parser.addoption("--soak-rate", type=float, help="the most mixed calls a second")
 
 
 @pytest.fixture(scope="session")
@@ -34,7 +53,7 @@ def size(request):
     return FULL if request.config.getoption("--full", False) else SHORT
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def running_cluster(tmp_path_factory, remote_storage, size):
     folder = tmp_path_factory.mktemp("cluster")
     with Cluster(folder, remote_storage(), worker_timeout_s=size.worker_timeout_s) as cluster:

@@ -120,7 +120,7 @@ def stop_in_the_middle_of_a_call(replica):
 
     def body():
         yield b'{"inputs": [{"name": "x", "shape": [1], '
-        wait_for(lambda: "\nsfumato_pending_calls 1.0" in replica.http.get("/metrics").text)
+        wait_for(lambda: replica.pending_calls() == 1)
         replica.process.send_signal(signal.SIGTERM)
         wait_for(lambda: refuses_connections(replica), PATIENCE_S)
         yield b'"datatype": "FP32", "data": [1]}]}'
