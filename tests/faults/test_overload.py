@@ -101,8 +101,8 @@ def test_past_their_capacity_replicas_refuse_and_keep_up_their_rate(cluster, siz
     offered = max(OVERLOAD * peak, 4 * QUEUE_LENGTH / size.overload_s)
     outcomes, served = asyncio.run(overload(cluster.replicas, offered, size.overload_s))
     print(
-        f"At {offered / peak:.1f} times the peak of {peak:.1f} calls a second, {served:.1f} were served: "
-        f"{served / peak:.0%}. The outcomes were {dict(outcomes)}."
+        f"At {offered / peak:.1f} times the peak of {peak:.1f} calls a second, {served:.1f} were "
+        f"served: {served / peak:.0%}. The outcomes were {dict(outcomes)}."
     )
     assert outcomes.keys() == {200, 503, "left"}
     assert served >= 0.9 * peak or not size.asserts_on_time
