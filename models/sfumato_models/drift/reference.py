@@ -38,6 +38,8 @@ class Column:
     name: str
     values: Values
     categories: Sequence[str] | None = None
+    known_from: int = 1
+    """How many items a value needed to become one of the `categories`."""
     ranges: Ranges | None = None
     """By default, the tenths of the values."""
     worry: Worry = "either"
@@ -81,17 +83,17 @@ def read_reference(file: StoredFile) -> list[Signal]:
 
 def _column_signal(column: Column, kind: Kind, source: int) -> Signal:
     bins: Ranges | Categories
-    singles = 0
+    barely_known = 0
     if column.categories is None:
         bins = column.ranges or _tenths(column.values)
     elif kind == "input":
-        bins, singles = _commonest(column.values, column.categories)
+        bins, barely_known = _commonest(column.values, column.categories, column.known_from)
     else:
         bins = Categories(named=dict(enumerate(column.categories)), known=len(column.categories))
     signal = Signal(name=column.name, kind=kind, source=source, bins=bins, worry=column.worry)
     counts = signal.count(column.values)
-    # Had its one row been held out, a category would be unseen. New rows bring as many (Good 1953).
-    counts.update({OTHER: -singles, UNSEEN: singles})
+    # Held out, each of these items would be unseen. New items bring as many (Good 1953).
+    counts.update({OTHER: -barely_known, UNSEEN: barely_known})
     signal.training = +counts
     return signal
 
@@ -111,11 +113,11 @@ def _tenths(values: Values) -> Ranges:
     return Ranges(edges=sorted({round(edge, decimals) + 0.0 for edge in (*inner, *outer)}))
 
 
-def _commonest(codes: Values, categories: Sequence[str]) -> tuple[Categories, int]:
-    """Also gives how many categories have a single row."""
+def _commonest(codes: Values, categories: Sequence[str], known_from: int) -> tuple[Categories, int]:
+    """Also gives the count of the items whose category has none to spare."""
     known = codes[(codes >= 0) & (codes < len(categories))].astype(np.intp)
     sizes = np.bincount(known, minlength=len(categories))
     least = max(_NAMED_FROM_COUNT, _NAMED_FROM_SHARE * len(codes))
     largest = np.argsort(-sizes, kind="stable")[:_NAMED_CATEGORIES].tolist()
     named = {code: categories[code] for code in largest if sizes[code] >= least}
-    return Categories(named=named, known=len(categories)), int(np.count_nonzero(sizes == 1))
+    return Categories(named=named, known=len(categories)), int(sizes[sizes <= known_from].sum())

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from sfumato_models.drift.watch import Watch
 from sfumato_models.errors import InputError, InvalidModelError
 from sfumato_models.files import ModelFiles
 from sfumato_models.input_fields import InputField
@@ -41,6 +42,7 @@ class SupplierRanker:
         self._suppliers = Directory("supplier", spec.suppliers, spec.supplier_names)
         self._orders = OrderReader(spec, self._records)
         self._scorer = Scorer(spec.priors, spec.rules)
+        self.watch = Watch(files)
 
     @property
     def today(self) -> date | None:
@@ -59,6 +61,8 @@ class SupplierRanker:
     ) -> Ranking:
         """Best first. Without `candidates`, those who have supplied the order's group."""
         resolved = self._orders.resolve(order)
+        if resolved.group:
+            self.watch.record(np.array([[resolved.group]]))
         codes, market = self._records.market(resolved.group, resolved.material)
         if not market[Measure.ANY, Sum.LINES]:
             market = self._records.market(0, 0)[1]

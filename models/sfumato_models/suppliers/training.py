@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sfumato_models.dataset import Dataset
+from sfumato_models.drift.reference import Column, write_reference
 from sfumato_models.errors import InputError
 from sfumato_models.files import files_in
 from sfumato_models.suppliers.arrays import Codes, Mask, to_date
@@ -105,6 +106,10 @@ def train(dataset: Dataset, options: SupplierOptions, context: TrainingContext) 
         units=list(lines.unit.values),
     )
     (folder / SPEC).write_text(spec.model_dump_json(), encoding="utf-8")
+    if len(grouped := lines.group.codes[lines.group.codes > 0]):
+        write_reference(
+            folder, [Column("material_group", grouped, lines.group.values, known_from=0)]
+        )
     report = _report(orders, judged, ratings, rules, scores)
     report |= {"half_life_days": half_life, "late_probability": lateness.report}
     return Trained(files_in(folder), _metrics(report), report)

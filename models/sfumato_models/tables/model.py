@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sfumato_models.drift.watch import Watch
 from sfumato_models.errors import InputError
 from sfumato_models.files import ModelFiles
 from sfumato_models.input_fields import InputField
@@ -43,10 +44,11 @@ class TableModel(ABC):
 
     def __init__(self, files: ModelFiles, device: Device) -> None:
         self.preparation = Preparation.load(files, PREPARATION)
+        self.watch = Watch(files)
 
     @abstractmethod
     def predictions(self, features: Doubles, explain: bool) -> list[Prediction]:
-        """One for each row of prepared features."""
+        """One for each row of prepared features. It records them in `watch`."""
 
     @abstractmethod
     def results(self, features: Doubles) -> Results:
@@ -57,10 +59,13 @@ class TableModel(ABC):
 
     def predict(self, rows: Sequence[Row], explain: bool = False) -> list[Prediction | InputError]:
         features, errors = self.preparation.of_rows(rows)
-        answers: list[Prediction | InputError] = list(self.predictions(features, explain))
-        for number, message in errors.items():
-            answers[number] = InputError(message)
-        return answers
+        if not errors:
+            return list(self.predictions(features, explain))
+        readable = np.delete(features, list(errors), axis=0)
+        answers = iter(self.predictions(readable, explain) if len(readable) else ())
+        return [
+            InputError(errors[at]) if at in errors else next(answers) for at in range(len(rows))
+        ]
 
     def explain(self, rows: Sequence[Row]) -> list[Prediction | InputError]:
         return self.predict(rows, explain=True)

@@ -8,6 +8,9 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field
 
+from sfumato_models.feedback.checking import Example
+from sfumato_models.feedback.corrections import Correction
+from sfumato_models.feedback.table_examples import read_row
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.cores import map_on_cores
 from sfumato_models.runtime.numpy import read_arrays, softmax
@@ -147,6 +150,7 @@ class TablePredictor(TableModel):
 
     def predictions(self, features: Doubles, explain: bool) -> list[Prediction]:
         outputs = self.predictor.outputs(features)
+        self.watch.record(features, outputs)
         if self.labels:
             predictions = list(map(self._classified, outputs.tolist()))
         else:
@@ -167,6 +171,10 @@ class TablePredictor(TableModel):
         if len(self.labels) <= _MOST_CLASSES_WITH_COLUMNS:
             results |= {f"score_{label}": outputs[:, at] for at, label in enumerate(self.labels)}
         return results
+
+    def read_example(self, example: Example, new_labels: bool) -> Correction:
+        target = self.predictor.outcome.target
+        return read_row(example, self.preparation, target, self.labels, new_labels)
 
     def _classified(self, scores: list[float]) -> Prediction:
         best = sorted(range(len(scores)), key=scores.__getitem__, reverse=True)[:MOST_RESULTS]

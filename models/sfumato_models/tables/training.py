@@ -4,13 +4,17 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from sfumato_models.dataset import Dataset
+from sfumato_models.drift.reference import Column, Scores
+from sfumato_models.drift.rows import write_row_reference
 from sfumato_models.errors import InputError
+from sfumato_models.feedback.rows import corrected_table
 from sfumato_models.files import files_in
 from sfumato_models.inputs.tables import Table, read_table
 from sfumato_models.runtime.cores import map_on_cores
@@ -28,6 +32,7 @@ from sfumato_models.tables.plan import folds_for_search
 from sfumato_models.tables.predictor import Outcome, Predictor, as_logits
 from sfumato_models.tables.repeats import keys_of_rows
 from sfumato_models.tables.report import ClassReport, RegressionReport
+from sfumato_models.tables.spelling import category_key
 from sfumato_models.tables.survey import Survey
 from sfumato_models.tables.target import Target
 from sfumato_models.task import Trained, TrainingContext
@@ -41,6 +46,8 @@ Progress = Callable[[float, str], None]
 
 _SEARCH_SHARE_OF_BUDGET = 0.6
 _MOST_ROWS_TO_FIT_TWICE = 200_000
+# More rows than this with the same inputs are cases of their own, which no correction overrules.
+_MOST_COPIES = 5
 
 
 @dataclass(frozen=True)
@@ -52,14 +59,17 @@ class Fitted:
     """Of the rows that have a target, `target.rows`."""
     held_out: HeldOut
     """The outputs for the test rows, and then those for the validated ones."""
+    development: Indices
+    """The places in `features` of the rows that the preparation was learned from."""
 
 
 def train(dataset: Dataset, options: RegressionOptions, context: TrainingContext) -> Trained:
     context.progress(0, "Reading the table")
-    table = read_table(dataset)
+    table = corrected_table(read_table(dataset), context.corrections, category_key, _MOST_COPIES)
     fitted = fit(table, options, context.progress)
     fitted.predictor.save(context.output_dir)
     save_seen(context.output_dir / SEEN, fitted.features, fitted.target, fitted.held_out)
+    _write_reference(context.output_dir, fitted)
     verdict = None
     if context.incumbent:
         verdict = compare_with_incumbent(context.incumbent, table, fitted.target, fitted.held_out)
@@ -120,7 +130,9 @@ def fit(table: Table, options: RegressionOptions, progress: Progress = lambda *_
     )
     report = assess(evidence, options.group_by)
     _log(report)
-    return Fitted(kept, report, target, features, evidence.test + evidence.validated)
+    return Fitted(
+        kept, report, target, features, evidence.test + evidence.validated, split.development
+    )
 
 
 def _prepare(
@@ -159,6 +171,13 @@ def _outcome(target: Target, chosen: Chosen, validated_rows: Indices) -> Outcome
     return Outcome(
         target=target.name, labels=target.labels, model=kind, scale=scale, offset=target.offset
     )
+
+
+def _write_reference(folder: Path, fitted: Fitted) -> None:
+    name, labels, outputs = fitted.target.name, fitted.target.labels, fitted.held_out.outputs
+    answer = Scores(name, labels, outputs) if labels else Column(name, outputs)
+    preparation = fitted.predictor.preparation
+    write_row_reference(folder, preparation, fitted.features, answer, fitted.development)
 
 
 def _log(report: ClassReport | RegressionReport) -> None:

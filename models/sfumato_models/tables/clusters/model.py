@@ -49,6 +49,7 @@ class TableClusters(TableModel):
 
     def predictions(self, features: Doubles, explain: bool) -> list[Prediction]:
         labels, distances = assign(self._space, self._centres, features)
+        self.watch.record(features, labels)
         return [
             {"value": label, "name": self._names[label], "distance": distance}
             | ({"traits": self._clusters[label].traits} if explain else {})

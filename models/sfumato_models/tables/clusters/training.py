@@ -5,6 +5,8 @@ import logging
 import numpy as np
 
 from sfumato_models.dataset import Dataset
+from sfumato_models.drift.reference import Column
+from sfumato_models.drift.rows import write_row_reference
 from sfumato_models.files import files_in
 from sfumato_models.tables.clusters.centres import Candidate, Search, choose
 from sfumato_models.tables.clusters.model import CLUSTERS, Cluster, Clusters
@@ -49,6 +51,8 @@ def train(dataset: Dataset, options: ClusteringOptions, context: TrainingContext
     ]
     Clusters(space=space, clusters=clusters).save(context.output_dir / CLUSTERS)
     rows.preparation.save(context.output_dir / PREPARATION)
+    assigned = Column("cluster", labels, [str(number) for number in range(len(centres))])
+    write_row_reference(context.output_dir, rows.preparation, rows.features, assigned)
     report = rows.report | {
         "verdict": _verdict(found),
         "clusters": [profile.model_dump(exclude_none=True) for profile in profiles],

@@ -39,14 +39,15 @@ class TableOutliers(TableModel):
 
     def predictions(self, features: Doubles, explain: bool) -> list[Prediction]:
         surprises = self._detector.surprises(features)
-        scores = self._detector.scores(surprises).tolist()
+        scores = self._detector.scores(surprises)
+        self.watch.record(features, scores >= OUTLYING)
         return [
             {
                 "value": score >= OUTLYING,
                 "score": score,
                 "reasons": self._reasons.of(row, own) if explain or score >= OUTLYING else [],
             }
-            for row, own, score in zip(features, surprises.T, scores, strict=True)
+            for row, own, score in zip(features, surprises.T, scores.tolist(), strict=True)
         ]
 
     def results(self, features: Doubles) -> Results:

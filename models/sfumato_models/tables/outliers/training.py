@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from sfumato_models.dataset import Dataset
+from sfumato_models.drift.reference import Column
+from sfumato_models.drift.rows import write_row_reference
 from sfumato_models.files import files_in
 from sfumato_models.runtime.cores import map_on_cores
 from sfumato_models.tables.columns import Doubles
@@ -43,6 +45,8 @@ def train(dataset: Dataset, options: OutlierOptions, context: TrainingContext) -
 
     detector.save(context.output_dir / CHECKS)
     rows.preparation.save(context.output_dir / PREPARATION)
+    flagged = Column("outlier", scores >= OUTLYING, ["false", "true"])
+    write_row_reference(context.output_dir, rows.preparation, rows.features, flagged)
     reasons = Reasons(detector, rows.preparation.columns)
     worst = np.argsort(-scores, kind="stable")[: min(count, LISTED)].tolist()
     listed = [
