@@ -69,9 +69,11 @@ class Traffic:
     @contextmanager
     def saving(self) -> Iterator[None]:
         with every(_SAVE_INTERVAL_S, self.save), every(_PRUNE_INTERVAL_S, self._prune):
-            yield
-        with suppress(StorageError):
-            self.save()
+            try:
+                yield
+            finally:
+                with suppress(StorageError):
+                    self.save()
 
     def save(self) -> None:
         """Counts that cannot be saved join the next ones, so an outage takes no more memory."""
