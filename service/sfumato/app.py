@@ -12,6 +12,7 @@ from sfumato.api.failures import Failure
 from sfumato.api.middleware import CallMiddleware, open_to_pages
 from sfumato.api.sap import envelopes, predictive, repository, retraining, sti
 from sfumato.api.sap import images as sap_images
+from sfumato.api.sap import series as sap_series
 from sfumato.api.sap import text as sap_text
 from sfumato.api.sap import topics as sap_topics
 from sfumato.api.shortcut import Shortcut
@@ -27,6 +28,7 @@ from sfumato.api.v1 import (
     packages,
     previews,
     problems,
+    series,
     similarity,
     suppliers,
     tables,
@@ -38,10 +40,20 @@ from sfumato.console.routes import console_router
 from sfumato.services import Services
 from sfumato.settings import Settings
 
-_NATIVE = (images, texts, topics, similarity, tickets, suppliers, tables)
+_NATIVE = (images, texts, topics, similarity, tickets, suppliers, tables, series)
 _LIFECYCLE = (datasets, previews, jobs, models, packages, keys, discovery, oauth)
 _AFTER_DEPLOYMENT = (monitoring, feedback)
-_OTHER_DIALECTS = (oip, sap_images, sap_text, sap_topics, retraining, repository, sti, predictive)
+_OTHER_DIALECTS = (
+    oip,
+    sap_images,
+    sap_text,
+    sap_topics,
+    sap_series,
+    retraining,
+    repository,
+    sti,
+    predictive,
+)
 
 _ERROR_SHAPES = {
     "oauth": oauth.render_failure,

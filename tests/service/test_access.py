@@ -16,7 +16,7 @@ ROUTES = [
 # Stated here, apart from the routers, so that a route cannot open itself up unnoticed.
 PUBLIC = re.compile(r"/(healthz|readyz|oauth/token|openapi\.json|docs.*|console/.*)?")
 INFERENCE = re.compile(
-    r"/v1/(images|texts|documents|topics|similarity|tickets|tables)\b.*|/v1/suppliers/(rank|health)"
+    r"/v1/(images|texts|documents|topics|similarity|tickets|tables|series)\b.*|/v1/suppliers/(rank|health)"
     r"|/v1/whoami|/v1/models/{name}/inputs"
     r"|/v2\b.*|/ml/.*|/sti/(text/classify|solution/recommend)"
     r"|/api/v2(alpha1)?/(similarity-scoring|(image|text)/(?!retraining)).*"

@@ -70,6 +70,15 @@ def periods_of(series: Series, given: int | None) -> list[float]:
     return find_periods(np.where(_strays(values, recurring=True), np.nan, values), natural)
 
 
+def notes_on(series: Series, given: int | None, periods: list[float], strays: int) -> list[str]:
+    notes = list(series.notes)
+    if given and given > 1 and not periods:
+        notes.append(f"A season of {given} steps needs {2 * given} values, so none was used.")
+    if strays:
+        notes.append(f"Stray values left out: {strays:,}.")
+    return notes
+
+
 def latest(values: Values) -> Values:
     """The part that is fitted: from a value to the last one."""
     known = np.flatnonzero(~np.isnan(values))

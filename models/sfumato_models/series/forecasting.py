@@ -7,7 +7,7 @@ import numpy as np
 from scipy import stats
 
 from sfumato_models.errors import InputError, LimitError
-from sfumato_models.series.adjusting import adjust, latest, periods_of
+from sfumato_models.series.adjusting import adjust, latest, notes_on, periods_of
 from sfumato_models.series.calendars import Dates
 from sfumato_models.series.limits import MAX_HORIZON
 from sfumato_models.series.methods import Fit, fit_methods, smooth
@@ -73,11 +73,7 @@ def forecast(
 
     values, periods = latest(series.values), periods_of(series, period)
     prediction = _predict(values, skipped + horizon, periods, level)
-    notes = list(series.notes)
-    if period and period > 1 and not periods:
-        notes.append(f"A season of {period} steps needs {2 * period} values, so none was used.")
-    if prediction.stray_count:
-        notes.append(f"Stray values left out: {prediction.stray_count:,}.")
+    notes = notes_on(series, period, periods, prediction.stray_count)
     middle, lower, upper = prediction.bands[:, skipped:]
     backtest = _backtest(values, horizon, periods, level)
     return Forecast(middle, lower, upper, dates, periods, prediction.method, backtest, notes)

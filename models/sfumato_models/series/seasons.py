@@ -22,6 +22,7 @@ _USUAL_PERIODS = (4, 5, 7, 12, 24, 52, 168, 365.25)
 _MAX_HARMONICS = 42
 _MAX_SEASONS = 3
 _PEAKS = 3
+_LEAST_CYCLES_UNEXPECTED = 3
 _LEAST_NOISE = 0.01
 # The p-value that a period needs: one of the dates' calendar, a usual one, or any other.
 _NATURAL_P, _USUAL_P, _OTHER_P_TIMES_LENGTH = 0.01, 0.001, 0.002
@@ -59,14 +60,19 @@ def find_periods(values: Values, natural: Sequence[float] | None) -> list[float]
         margins = {
             period: _surprise(rest, period) + np.log(bar)
             for period, bar in bars.items()
-            if period not in periods and is_repeated(period, len(whole))
+            if period not in periods
+            and is_repeated(period, len(whole))
+            and len(whole) >= _LEAST_CYCLES_UNEXPECTED * period * (period not in expected)
         }
         if not margins or max(margins.values()) <= 0:
             break
         best = max(margins, key=margins.__getitem__)
         contained = [p for p in periods if p not in expected and (best / p) % 1 == 0]
-        periods = [*(period for period in periods if period not in contained), best]
-        rest = whole - fit_pattern(whole, periods).at(np.arange(len(whole), dtype=float))
+        tried = [*(period for period in periods if period not in contained), best]
+        left = whole - fit_pattern(whole, tried).at(np.arange(len(whole), dtype=float))
+        if not is_repeated(1.5 * best, len(whole)) and _is_one_shift(rest, left, best):
+            break
+        periods, rest = tried, left
     return periods
 
 
@@ -134,6 +140,15 @@ def _surprise(values: Values, period: float) -> float:
     tails = stats.f.sf(ratios, widths, free)
     surprises = np.where(tails > 1e-250, -np.log(tails + 1e-300), np.maximum(far_tail, 575))
     return float(surprises.max() - np.log(len(widths)) / 2)
+
+
+def _is_one_shift(values: Values, without_season: Values, period: float) -> bool:
+    """Over two seasons, one shift of the level is the same as a sawtooth on a trend."""
+    count, before = len(values), np.arange(1, len(values))
+    sums = np.cumsum(values - values.mean())[:-1]
+    left_by_shift = count * values.var() - np.max(sums**2 * count / (before * (count - before)))
+    left_by_season = np.sum(signal.detrend(without_season) ** 2)
+    return bool(left_by_shift / count < 2 * left_by_season / max(1, count - period))
 
 
 def _peaks(values: Values) -> list[float]:
