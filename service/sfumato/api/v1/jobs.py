@@ -1,9 +1,10 @@
-"""Submit, watch and cancel training jobs."""
+"""Submit, watch and cancel jobs: those that train a model, and those that score with one."""
 
 from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Path, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import FileResponse
 from pydantic import Field, computed_field
 
@@ -11,8 +12,9 @@ from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
 from sfumato.api.v1.common import Listing, Paging, Strict, View
 from sfumato.lifecycle.jobs import NewJob
+from sfumato.serving.scoring import submit_scoring
 from sfumato.storage.tables import JobStatus, now
-from sfumato_models.tasks import TRAINABLE, find_task
+from sfumato_models.tasks import SCORING, TRAINABLE, find_task
 
 router = guarded_router("admin", prefix="/v1", tags=["Jobs"])
 
@@ -23,9 +25,14 @@ _ESTIMATE_FROM = 0.02
 
 
 class JobRequest(Strict):
-    task: str = Field(examples=["image-classification"], json_schema_extra={"enum": [*TRAINABLE]})
+    task: str = Field(
+        examples=["image-classification"], json_schema_extra={"enum": [*TRAINABLE, SCORING]}
+    )
     dataset: str = Field(examples=["photos"])
-    model: str = Field(examples=["parts"], description="The job adds a version to this model.")
+    model: str = Field(
+        examples=["parts"],
+        description="The model that gets the new version, or the deployed one that scores.",
+    )
     options: dict[str, Any] = Field({}, examples=[{}], description="See `GET /v1/tasks`.")
     deploy: bool = Field(False, examples=[True])
     feedback: bool = Field(
@@ -89,9 +96,17 @@ class TaskView(View):
     options: dict[str, Any] = Field(description="The JSON Schema of the task's options.")
 
 
-@router.post("/jobs", summary="Train a model", status_code=202)
-def submit_job(call: Call, request: JobRequest, response: Response) -> JobView:
-    job = call.services.jobs.submit(NewJob(**request.model_dump()))
+@router.post("/jobs", summary="Train a model, or score a dataset", status_code=202)
+async def submit_job(call: Call, request: JobRequest, response: Response) -> JobView:
+    """`batch-scoring` makes a file. Its options are `format`, `keep`, `top_k` and `text`."""
+    services, new = call.services, NewJob(**request.model_dump())
+    if new.task == SCORING:
+        version = await call.version(new.model)
+        job = await run_in_threadpool(
+            submit_scoring, services.jobs, services.datasets, services.pool, new, version
+        )
+    else:
+        job = await run_in_threadpool(services.jobs.submit, new)
     response.headers["Location"] = f"{call.services.settings.public_prefix}/v1/jobs/{job.id}"
     return JobView.model_validate(job)
 
