@@ -46,6 +46,9 @@ TRAINABLE = tuple(name for name, entry in _TABLE.items() if entry.task)
 SCORING = "batch-scoring"
 _RESULT_TASKS = {
     SCORING: "scoring.task:TASK",
+    "table-influencers": "analyses.tasks:INFLUENCERS",
+    "table-misses": "analyses.tasks:OUTLIERS",
+    "table-forecast": "analyses.tasks:FORECAST",
 }
 
 

@@ -50,6 +50,7 @@ class Lifecycle:
     registry: Registry
     inbox: Inbox
     pool: ModelPool
+    runner: JobRunner
 
 
 @dataclass(frozen=True)
@@ -82,8 +83,19 @@ def open_lifecycle(settings: Settings) -> Iterator[Lifecycle]:
             closing(ModelPool(registry, device, settings.model_memory_mb * MB)) as pool,
             every(settings.blob_grace_s / _SWEEPS_PER_GRACE_PERIOD, sweep_once),
         ):
+            runner = JobRunner(jobs, registry, blobs, settings, device, pool.deploy)
             yield Lifecycle(
-                settings, device, database, blobs, datasets, feedback, jobs, registry, inbox, pool
+                settings,
+                device,
+                database,
+                blobs,
+                datasets,
+                feedback,
+                jobs,
+                registry,
+                inbox,
+                pool,
+                runner,
             )
 
 
@@ -115,10 +127,7 @@ def open_services(lifecycle: Lifecycle) -> Iterator[Services]:
 @contextmanager
 def running_jobs(lifecycle: Lifecycle) -> Iterator[None]:
     """Take jobs for as long as the block runs. Those that it cuts short go back to the queue."""
-    settings, jobs = lifecycle.settings, lifecycle.jobs
-    runner = JobRunner(
-        jobs, lifecycle.registry, lifecycle.blobs, settings, lifecycle.device, lifecycle.pool.deploy
-    )
+    settings, jobs, runner = lifecycle.settings, lifecycle.jobs, lifecycle.runner
     heartbeat = Heartbeat(lifecycle.database) if lifecycle.database.is_shared else None
     with ExitStack() as stack:
         if heartbeat:

@@ -58,6 +58,17 @@ class Jobs:
 
     def submit(self, new: NewJob) -> Job:
         """Check all that can be checked at once, then queue the job."""
+        job = self.draft(new)
+        with self._database.write() as session:
+            if session.get(Job, new.id):
+                raise ConflictError(f"There is already a job {new.id!r}.")
+            session.add(job)
+        for listener in self.on_submit:
+            listener()
+        return job
+
+    def draft(self, new: NewJob) -> Job:
+        """The checked job, which is not yet on record."""
         result_task = find_result_task(new.task)
         task = result_task or find_task(new.task)
         options = _parse_options(task.options, new.options)
@@ -72,21 +83,19 @@ class Jobs:
             "time_limit_s": new.time_limit_s or self._settings.job_time_limit_s,
         }
         job = Job(**vars(new) | settled, dataset_sha256=dataset.sha256, uploads=dataset.uploads)
+        job.feedback_files = []
         if new.feedback:
             check_task(new.task)
             job.feedback_examples, job.feedback_files = self._feedback.pin(new.model)
-        with self._database.write() as session:
-            if session.get(Job, new.id):
-                raise ConflictError(f"There is already a job {new.id!r}.")
-            session.add(job)
-        for listener in self.on_submit:
-            listener()
         return job
 
-    def get(self, job_id: str) -> Job:
+    def find(self, job_id: str) -> Job | None:
         with self._database.read() as session:
-            if job := session.get(Job, job_id):
-                return job
+            return session.get(Job, job_id)
+
+    def get(self, job_id: str) -> Job:
+        if job := self.find(job_id):
+            return job
         raise NotFoundError(f"There is no job {job_id!r}.")
 
     def page(

@@ -18,7 +18,7 @@ from sfumato.errors import (
     StorageError,
     is_disk_full,
 )
-from sfumato.lifecycle.children import ChildLimits, run_in_child
+from sfumato.lifecycle.children import ChildLimits, Event, run_in_child
 from sfumato.lifecycle.claim import Claim, Interrupted
 from sfumato.lifecycle.jobs import Jobs
 from sfumato.lifecycle.registry import NewVersion, Registry
@@ -29,6 +29,7 @@ from sfumato.storage.tables import BlobRef, Job, now
 from sfumato_models.errors import SfumatoError
 from sfumato_models.files import StoredFile
 from sfumato_models.inputs.file import InputFile
+from sfumato_models.runtime.interruption import stop_if_abandoned
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.task import Result, Trained
 from sfumato_models.tasks import SCORING, find_result_task
@@ -73,6 +74,13 @@ class JobRunner:
             else:
                 claim.finish("succeeded")
 
+    def result_now(self, draft: Job) -> bytes:
+        """The file that a job would make, with no wait in the queue and nothing left on record."""
+        with tempfile.TemporaryDirectory(dir=self._settings.scratch_dir) as output_dir:
+            order = self._order(draft, Path(output_dir))
+            result = self._in_child(draft, order, lambda _: stop_if_abandoned())
+            return TypeAdapter(Result).validate_python(result).path.read_bytes()
+
     def _attempt(self, claim: Claim, job: Job) -> None:
         if job.attempts >= _MAX_ATTEMPTS and not (job.version or job.results):
             raise SfumatoError(f"The server died {job.attempts} times while running this job.")
@@ -97,21 +105,25 @@ class JobRunner:
         claim.update([job.note or f"Version {job.version} is deployed as the default."])
 
     def _train(self, claim: Claim, job: Job) -> None:
-        settings = self._settings
-        limits = ChildLimits(job.time_limit_s, settings.job_memory_mb, settings.job_niceness)
-        with tempfile.TemporaryDirectory(dir=settings.scratch_dir) as output_dir:
+        with tempfile.TemporaryDirectory(dir=self._settings.scratch_dir) as output_dir:
             order = claim.patiently(partial(self._order, job, Path(output_dir)))
-            result = run_in_child(
-                "sfumato.lifecycle.training:train",
-                order.model_dump(mode="json"),
-                limits,
-                what="The job",
-                on_events=claim.record,
-            )
+            result = self._in_child(job, order, claim.record)
             if find_result_task(job.task):
                 self._keep(claim, TypeAdapter(Result).validate_python(result))
             else:
                 self._register(claim, TypeAdapter(Trained).validate_python(result))
+
+    def _in_child(
+        self, job: Job, order: TrainingOrder, on_events: Callable[[list[Event]], None]
+    ) -> object:
+        settings = self._settings
+        return run_in_child(
+            "sfumato.lifecycle.training:train",
+            order.model_dump(mode="json"),
+            ChildLimits(job.time_limit_s, settings.job_memory_mb, settings.job_niceness),
+            what="The job",
+            on_events=on_events,
+        )
 
     def _keep(self, claim: Claim, result: Result) -> None:
         claim.update(stage="Saving")

@@ -22,12 +22,12 @@ def summarise_table(table: Table) -> TableSummary:
     return TableSummary(
         files=table.files,
         rows=len(table),
-        columns=list(map_on_cores(partial(_summarise_column, table), table.columns)),
+        columns=list(map_on_cores(partial(summarise_column, table), table.columns)),
         skipped=table.skipped,
     )
 
 
-def _summarise_column(table: Table, name: str) -> ColumnSummary:
+def summarise_column(table: Table, name: str) -> ColumnSummary:
     cells = table.cells(name)
     empty = int(cells.equal("").sum())
     column_type, ambiguity = _find_type(table, name, cells)

@@ -4,11 +4,11 @@ from contextlib import suppress
 from typing import Annotated, Self
 
 from fastapi import Body, Path
-from pydantic import Field, computed_field, model_validator
+from pydantic import Field, model_validator
 
 from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
-from sfumato.api.sap.predictive.shapes import Id, Scale, Shape, Storage
+from sfumato.api.sap.predictive.shapes import Id, Identified, Request, Scale, Shape, Storage
 from sfumato.errors import NotFoundError
 from sfumato.storage.tables import Dataset, Registration
 from sfumato_models.dataset import ColumnSummary, DatasetSummary, TableSummary
@@ -18,12 +18,12 @@ from sfumato_models.inputs.column_names import find_name
 router = guarded_router("admin", basic=True, prefix="/dataset")
 
 
-class Location(Shape):
+class Location(Request):
     schema_name: str = Field("", alias="schema")
     table: str
 
 
-class NewDataset(Shape):
+class NewDataset(Request):
     location: Location | None = Field(None, examples=[{"schema": "DEMO", "table": "Sales"}])
     hana_url: str | None = Field(None, description="The earlier form: `DEMO/Sales`.")
 
@@ -52,18 +52,11 @@ class VariableUpdate(Shape):
     value: Scale = Field(examples=["nominal"])
 
 
-class Registered(Shape):
-    id: int
+class Registered(Identified):
     name: str
     number_of_rows: int
     number_of_columns: int
     variables: list[Variable]
-
-    @computed_field(alias="ID")  # type: ignore[prop-decorator]
-    @property
-    def upper_case_id(self) -> int:
-        """Most clients read `ID`, and some `id`."""
-        return self.id
 
 
 @router.post("/sync", summary="Register an uploaded table")
@@ -71,7 +64,7 @@ def register(call: Call, request: NewDataset) -> Registered:
     """The location `S`, `T` names the dataset `S/T`, `S.T` or else `T`."""
     registrations = call.services.registrations
     dataset = call.services.datasets.get(registrations.locate(*request.schema_and_table()))
-    _table_of(dataset)
+    table_of(dataset)
     return _view(registrations.add(dataset), dataset)
 
 
@@ -121,7 +114,7 @@ def update_variables(
     return get_registered(call, id)
 
 
-def _table_of(dataset: Dataset) -> TableSummary:
+def table_of(dataset: Dataset) -> TableSummary:
     tables = DatasetSummary.model_validate(dataset.summary).tables
     if len(tables) != 1:
         raise InputError(f"This takes one table, and {dataset.name!r} holds {len(tables)}.")
@@ -129,7 +122,7 @@ def _table_of(dataset: Dataset) -> TableSummary:
 
 
 def _view(registration: Registration, dataset: Dataset) -> Registered:
-    table = _table_of(dataset)
+    table = table_of(dataset)
     variables = [
         Variable(
             name=column.name,

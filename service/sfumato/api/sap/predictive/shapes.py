@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import Path, Response
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, computed_field, model_validator
 from pydantic.alias_generators import to_camel
 
 from sfumato.api.basic_auth import CHALLENGE
@@ -35,6 +35,8 @@ class Shape(BaseModel):
         coerce_numbers_to_str=True,
     )
 
+
+class Request(Shape):
     @model_validator(mode="before")
     @classmethod
     def _drop_nulls(cls, given: Any) -> Any:
@@ -42,3 +44,13 @@ class Shape(BaseModel):
         if not isinstance(given, dict):
             return given
         return {key: value for key, value in given.items() if value is not None}
+
+
+class Identified(Shape):
+    id: int
+
+    @computed_field(alias="ID")  # type: ignore[prop-decorator]
+    @property
+    def upper_case_id(self) -> int:
+        """Most clients read `ID`, and some `id`."""
+        return self.id
