@@ -4,10 +4,14 @@ python -m benchmarks.text --data ../shared/data
 """
 
 import argparse
+import io
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import orjson
+from sklearn.neighbors import NearestNeighbors
 
 from benchmarks.load_client import request
 from benchmarks.peers.minilm import Encoder, hub_files
@@ -82,15 +86,24 @@ def languages(server, arguments):
         print(f"  {name}: {right:.1%}, {len(texts) / seconds:,.0f} texts/s")
 
 
-def similarity(server, _):
-    import orjson
-    from sklearn.neighbors import NearestNeighbors
+def in_pieces(server, path, **body):
+    """A call that is ready to send. Given a large body whole, httpx spends seconds copying it."""
+    built = server.http.build_request("POST", path, **body)
+    pieces = iter(partial(io.BytesIO(built.read()).read, 1 << 20), b"")
+    return partial(server.http.post, path, content=pieces, headers=built.headers)
 
-    vectors = np.random.default_rng(0).random((VECTORS, DIMENSIONS), np.float32).astype(float)
+
+def similarity(server, _):
+    for count in (VECTORS // 10, VECTORS):
+        compare_neighbours(server, count)
+
+
+def compare_neighbours(server, count):
+    vectors = np.random.default_rng(0).random((count, DIMENSIONS), np.float32).astype(float)
     search = NearestNeighbors(n_neighbors=NEIGHBOURS, metric="cosine").fit(vectors)
     expected, peer_s = timed(search.kneighbors, return_distance=False)
-    print(f"{VECTORS:,} simulated vectors of {DIMENSIONS:,} values, all against all")
-    print(f"  scikit-learn, in process, from an array: {peer_s:.1f} s")
+    print(f"{count:,} simulated vectors of {DIMENSIONS:,} values, all against all")
+    print(f"  scikit-learn, in process, from an array: {peer_s:.2f} s")
     rows = [{"id": index, "vector": vector} for index, vector in enumerate(vectors)]
     items = orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY)
     native = {"content": b'{"top_k": %d, "queries": %s}' % (NEIGHBOURS, items)}
@@ -102,11 +115,12 @@ def similarity(server, _):
         ("/v1/similarity", native, "matches"),
         ("/api/v2/similarity-scoring", sap, "similarVectors"),
     ]:
+        send = in_pieces(server, path, **body)
         with server.watching_memory() as memory:
-            response, seconds = timed(server.http.post, path, **body)
+            response, seconds = timed(send)
         found = [[match["id"] for match in one[key]] for one in checked(response)["predictions"]]
         print(
-            f"  {path}, from {len(items) >> 20} MB of JSON: {seconds:.1f} s, "
+            f"  {path}, from {len(items) >> 20} MB of JSON: {seconds:.2f} s, "
             f"{peer_s / seconds:.2f}x; {memory.growth_mb} MB more memory; "
             f"{np.mean(found == expected):.2%} the same neighbours"
         )
@@ -119,7 +133,7 @@ def main():
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     arguments = parser.parse_args()
-    with running_server() as server:
+    with running_server(log_level="warning") as server:
         for name in arguments.only:
             parts[name](server, arguments)
 

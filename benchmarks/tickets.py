@@ -174,7 +174,7 @@ def fresh_server(cache):
         pretrained_files(model, model.first_default["cpu"], usual)
     with tempfile.TemporaryDirectory() as empty:
         Path(empty, "graphs").symlink_to(usual / "graphs")
-        with running_server(cache_dir=cache or empty) as server:
+        with running_server(cache_dir=cache or empty, log_level="warning") as server:
             wait_for(lambda: server.http.get("/readyz").is_success)
             yield server
 

@@ -54,6 +54,8 @@ ENCODING_SHARE = 0.5
 
 _C = Range(0.1, 3000, likely=(4, 16, 64, 256))
 _TOLERANCE = 1e-3
+_AMPLE_HELD_OUT = 1_500
+"""Enough for a later version to compare itself with this one, whatever its own split."""
 _AMPLE_CLASS_SIZE = 300
 _SCANT_CLASS_SIZE = 50
 _CHARTED_ACCURACIES = (0.7, 0.8, 0.85, 0.9, 0.95, 0.98, 0.99)
@@ -148,8 +150,7 @@ class _Fitting:
             gate = words.gate(classifier.validation, examples.classes, share)
             served, by_words = words.before(classifier, gate, examples)
             words.head.save(folder / SHORTCUT.format(number))
-        # Cross-fitting a large table would hold several copies of its features at once.
-        cross_fit = len(examples.classes) <= AMPLE_ROWS
+        cross_fit = len(served.test.rows) + len(served.validation.rows) < _AMPLE_HELD_OUT
         Seen.by(served, examples, cross_fit=cross_fit).save(folder / SEEN.format(number))
         return self._result(number, served, examples, emphasis, gate, by_words)
 
