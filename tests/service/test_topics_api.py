@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -27,6 +28,19 @@ def test_each_document_gets_its_topic(http):
     }
     assert best == {"soup.txt": "onion", "car.txt": "engine", "stars.txt": "planets"}
     assert [topic["share"] for topic in answer["topics"]] == [1 / 3] * 3
+
+
+def test_large_calls_side_by_side_get_the_answer_of_a_lone_one(http):
+    texts, _ = simulated_texts(themes=4, each=60)
+    archive = zip_of({f"{at}.txt": f"{text} " * 30 for at, text in enumerate(texts)})
+
+    def detect(_):
+        return http.post(NATIVE, files={"files": archive}).json()
+
+    alone = detect(0)
+    with ThreadPoolExecutor(4) as clients:
+        assert list(clients.map(detect, range(4))) == [alone] * 4
+    assert len(alone["topics"]) == 4
 
 
 def test_texts_give_the_same_topics_as_files(http):

@@ -34,6 +34,7 @@ _SPELLING = str.maketrans(
 @dataclass(frozen=True)
 class WordCounts:
     words: list[str]
+    """In order of appearance, which settles ties between keywords."""
     matrix: csr_array
     """(n_texts, n_words)"""
 
@@ -55,7 +56,10 @@ def count_words(texts: Iterable[str]) -> WordCounts:
             raise too_many_words()
     ones = np.ones(len(columns), np.float32)
     spelling = csr_array((ones, (rows, columns)), shape=(len(pieces), len(numbers)))
-    return WordCounts(list(numbers), piece_counts @ spelling)
+    by_appearance = np.asarray(columns)[np.argsort(rows, kind="stable")]
+    order = np.argsort(np.unique(by_appearance, return_index=True)[1])
+    words = list(map(list(numbers).__getitem__, order.tolist()))
+    return WordCounts(words, piece_counts @ spelling[:, order])
 
 
 def han_characters(word: str) -> set[str]:

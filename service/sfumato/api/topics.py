@@ -14,6 +14,6 @@ async def sent_documents(
 ) -> tuple[list[str], list[str | InputError]]:
     """The names and texts of a call's documents: its files, archives opened, then its texts."""
     if not uploads:
-        return await read_collection([], texts)
+        return await read_collection(call.services.scheduler, [], texts)
     async with call.unpacked(uploads, call.services.settings.document_rules) as files:
-        return await read_collection(files, texts)
+        return await read_collection(call.services.scheduler, files, texts)

@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from pkgutil import resolve_name
@@ -22,6 +23,15 @@ def main() -> None:
     request = orjson.loads(sys.stdin.buffer.readline())
     _yield_to_the_server(request["niceness"])
     threading.Thread(target=_die_with_the_server, daemon=True).start()
+    emit = open_channel()
+    try:
+        emit({"last": True, "result": resolve_name(request["function"])(request["argument"], emit)})
+    except Exception as error:
+        emit({"last": True, **describe_error(DiskFullError() if is_disk_full(error) else error)})
+
+
+def open_channel() -> Callable[[dict[str, Any]], None]:
+    """The function that sends the server an event."""
     channel = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not be taken for an event
 
@@ -29,10 +39,7 @@ def main() -> None:
         channel.write(orjson.dumps(event, default=os.fspath, option=_JSON))
         channel.flush()
 
-    try:
-        emit({"last": True, "result": resolve_name(request["function"])(request["argument"], emit)})
-    except Exception as error:
-        emit({"last": True, **_describe(DiskFullError() if is_disk_full(error) else error)})
+    return emit
 
 
 def _yield_to_the_server(niceness: int) -> None:
@@ -48,7 +55,7 @@ def _die_with_the_server() -> None:
     os._exit(1)
 
 
-def _describe(error: Exception) -> dict[str, Any]:
+def describe_error(error: Exception) -> dict[str, Any]:
     kind = type(error)
     if isinstance(error, SfumatoError):
         # A subclass from elsewhere may build its own message, so its nearest plain base travels.

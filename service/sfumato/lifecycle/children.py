@@ -73,7 +73,7 @@ def run_in_child(
             reader.join()
     if "result" in last:
         return last["result"]
-    raise _failure(last, child.returncode, what)
+    raise failure_of(last, child.returncode, what)
 
 
 def _read(lines: Iterable[bytes], events: queue.SimpleQueue[Event]) -> None:
@@ -105,7 +105,7 @@ def _watch(
     raise ChildLimitError(f"{what} ran past its time limit of {limits.time_s:g} s.")
 
 
-def _failure(last: Event, exit_code: int, what: str) -> SfumatoError:
+def failure_of(last: Event, exit_code: int, what: str) -> SfumatoError:
     if "type" in last:
         error: SfumatoError = resolve_name(last["type"])(*last["arguments"])
         return error

@@ -13,13 +13,14 @@ from typing import Any, Literal, ParamSpec, TypeVar, get_args
 from weakref import WeakKeyDictionary
 
 from sfumato.errors import OverloadedError
+from sfumato.serving.spares import Spares
 from sfumato_models.runtime.cores import sharing_cores
 from sfumato_models.runtime.interruption import run_until
 
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
-Huge = Literal["image", "text", "series", "analysis"]
+Huge = Literal["image", "text", "documents", "series", "analysis"]
 
 # Up to this many items cost the event loop less than a hop to another thread does.
 FEW = 16
@@ -51,6 +52,7 @@ class Scheduler:
         self._busy = 0
         self._closed = False
         self._long_work = ThreadPoolExecutor(cores, thread_name_prefix="long-work")
+        self._spares = Spares()
         self._huge_work = {kind: ThreadPoolExecutor(1, f"huge-{kind}") for kind in get_args(Huge)}
         self._workers = [
             threading.Thread(target=self._serve, name=f"infer-{index}", daemon=True)
@@ -125,6 +127,10 @@ class Scheduler:
         """Run work that cannot be cut into turns on other threads, where it holds up no turn."""
         return await _while_wanted(self._long_work, partial(work, *args, **kwargs))
 
+    async def run_apart(self, work: Callable[[T], R], argument: T) -> R:
+        """As `run_long`, for work that is mostly Python. See `Spares.run` for what it may be."""
+        return await self.run_long(self._spares.run, work, argument)
+
     async def run_huge(self, kind: Huge, work: Callable[[], R]) -> R:
         """Run work that takes seconds and much memory: one of a kind at a time, beside all else."""
         return await _while_wanted(self._huge_work[kind], work)
@@ -139,6 +145,7 @@ class Scheduler:
             self._wakeup.notify_all()
         for threads in (self._long_work, *self._huge_work.values()):
             threads.shutdown(cancel_futures=True)
+        self._spares.close()
         for worker in self._workers:
             worker.join()
 

@@ -11,6 +11,7 @@ from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.documents import read_document
 from sfumato_models.inputs.file import InputFile
 from sfumato_models.labels import ScoredLabel, best_labels
+from sfumato_models.runtime.interruption import stop_if_abandoned
 from sfumato_models.runtime.tensors import Floats
 from sfumato_models.text.encoder import TextEncoder
 from sfumato_models.text.language import Language, detect_language
@@ -35,6 +36,7 @@ _CHARACTERS_A_TURN = 4_000
 _LONG_TEXT_CHARACTERS = 20_000
 _HUGE_TEXT_CHARACTERS = 100_000
 _MAX_BYTES_A_CHARACTER = 4
+_MANY_FILES = 200
 _SURE_OF_LANGUAGE = 0.5
 
 
@@ -50,7 +52,7 @@ async def encode_documents(
 ) -> list[Outcome]:
     texts = [
         InputError(f"{file.name} is empty.") if isinstance(text, str) and not text.strip() else text
-        for file, text in zip(files, await read_documents(files), strict=True)
+        for file, text in zip(files, await read_documents(scheduler, files), strict=True)
     ]
     readable = [text for text in texts if isinstance(text, str)]
     vectors = iter(await encode_texts(scheduler, model, readable))
@@ -103,18 +105,36 @@ async def detect_languages(
     )
 
 
-async def read_documents(files: Sequence[InputFile]) -> list[str | InputError]:
+async def read_documents(
+    scheduler: Scheduler, files: Sequence[InputFile]
+) -> list[str | InputError]:
     """Each file's text, or why it has none."""
     _check_call(len(files), sum(file.size for file in files) // _MAX_BYTES_A_CHARACTER)
-    return await asyncio.to_thread(lambda: [_read(file) for file in files])
+    return await read_each(scheduler, _read_within_limit, files)
 
 
-def _read(file: InputFile) -> str | InputError:
-    try:
-        text = read_document(file)
-        check_length(text, file.name)
-    except InputError as error:
-        return error
+async def read_each(
+    scheduler: Scheduler, read: Callable[[InputFile], str], files: Sequence[InputFile]
+) -> list[str | InputError]:
+    def text_or_error(file: InputFile) -> str | InputError:
+        stop_if_abandoned()
+        try:
+            return read(file)
+        except InputError as error:
+            return error
+
+    def read_all() -> list[str | InputError]:
+        return [text_or_error(file) for file in files]
+
+    if len(files) < _MANY_FILES:
+        return await asyncio.to_thread(read_all)
+    # Threads that read side by side pass the interpreter's lock back and forth for every file.
+    return await scheduler.run_huge("documents", read_all)
+
+
+def _read_within_limit(file: InputFile) -> str:
+    text = read_document(file)
+    check_length(text, file.name)
     return text
 
 

@@ -1,7 +1,7 @@
 """SAP's topic detection. Its clients compare the texts of these errors exactly."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from fastapi import File, Form, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
@@ -21,10 +21,8 @@ from sfumato.serving.topics import (
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.archives import is_archive
 from sfumato_models.text.encoder import TextEncoder
-from sfumato_models.topics.limits import MAX_KEYWORDS, MAX_TERMS
-
-if TYPE_CHECKING:
-    from sfumato_models.topics.detection import Detection
+from sfumato_models.topics.limits import MAX_KEYWORDS, MAX_TERMS, MAX_TOPICS
+from sfumato_models.topics.overview import Findings, Question
 
 router = guarded_router("infer", tags=["SAP: texts"])
 
@@ -60,17 +58,17 @@ async def detect(
     documents = all_readable(read)
     sent_archive = any(map(is_archive, call.inputs(files, call.services.settings.document_rules)))
     _check_counts(documents, chosen.num_topics, sent_archive)
-    detection = await find_topics(
-        call.services.scheduler,
-        documents,
-        chosen.num_topics,
-        encoder=encoder,
+    question = Question(
+        texts=documents,
+        count=chosen.num_topics,
+        top_k=min(chosen.num_topics_per_doc, MAX_TOPICS),
         keyword_count=chosen.num_keywords_per_topic,
-        max_terms=chosen.num_features or MAX_TERMS,
+        max_terms=min(chosen.num_features or MAX_TERMS, MAX_TERMS),
     )
+    found = await find_topics(call.services.scheduler, question, encoder)
 
     def answer() -> Response:
-        items = _predictions(names, detection, chosen)
+        items = _predictions(names, found)
         keys = ["topicDetection"]
         return envelope(call, items, v1_keys=keys, files=files, texts=texts, options=sent)
 
@@ -96,13 +94,10 @@ def _check_counts(documents: Sequence[str], topics: int | None, sent_archive: bo
         )
 
 
-def _predictions(
-    names: Sequence[str], detection: "Detection", chosen: _TopicOptions
-) -> list[dict[str, Any]]:
-    keywords = [[word for word, _ in topic.keywords] for topic in detection.topics]
-    listed = min(chosen.num_topics_per_doc, len(keywords))
+def _predictions(names: Sequence[str], found: Findings) -> list[dict[str, Any]]:
+    keywords = [topic["keywords"] for topic in found["overview"]["topics"]]
     check_answer_size(
-        len(names) * listed * (2 + max(map(len, keywords))),
+        len(names) * len(found["best"][0]) * (2 + max(map(len, keywords))),
         "Lower numTopicsPerDoc or numKeywordsPerTopic.",
     )
     return [
@@ -112,5 +107,5 @@ def _predictions(
             "scores": scores,
             "keywords": [keywords[topic] for topic in topics],
         }
-        for name, topics, scores in zip(names, *detection.ranking(listed), strict=True)
+        for name, topics, scores in zip(names, found["best"], found["scores"], strict=True)
     ]

@@ -1,7 +1,7 @@
 """Topic detection."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from fastapi import File, Form, Response, UploadFile
 from pydantic import BaseModel, Field
@@ -13,10 +13,8 @@ from sfumato.api.v1.common import Answer, Unreadable
 from sfumato.serving.topics import count_with_content, find_topics
 from sfumato_models.errors import InputError
 from sfumato_models.text.encoder import TextEncoder
-from sfumato_models.topics.limits import MAX_KEYWORDS
-
-if TYPE_CHECKING:
-    from sfumato_models.topics.detection import Detection, Topic
+from sfumato_models.topics.limits import MAX_KEYWORDS, MAX_TERMS
+from sfumato_models.topics.overview import Findings, Question
 
 router = guarded_router("infer", prefix="/v1/topics", tags=["Texts"])
 
@@ -62,18 +60,19 @@ async def detect(
 ) -> Response:
     served = await call.model(model, TextEncoder) if model else None
     names, documents = await sent_documents(call, files, texts)
-    detection = await find_topics(
-        call.services.scheduler,
-        _readable(documents),
-        num_topics,
-        encoder=served.model if served else None,
+    question = Question(
+        texts=_readable(documents),
+        count=num_topics,
+        top_k=top_k,
         keyword_count=num_keywords,
+        max_terms=MAX_TERMS,
     )
+    found = await find_topics(call.services.scheduler, question, served.model if served else None)
     method = {"model": served.name, "version": served.version} if served else _WORDS_ALONE
 
     def answer() -> Response:
-        predictions = _predictions(names, documents, detection, top_k)
-        return JsonResponse(method | {"predictions": predictions} | _overview(detection))
+        predictions = _predictions(names, documents, found)
+        return JsonResponse({**method, "predictions": predictions, **found["overview"]})
 
     return await call.services.scheduler.finish(len(names), answer)
 
@@ -88,11 +87,11 @@ def _readable(documents: Sequence[str | InputError]) -> list[str]:
 
 
 def _predictions(
-    names: Sequence[str], documents: Sequence[str | InputError], detection: "Detection", top_k: int
+    names: Sequence[str], documents: Sequence[str | InputError], found: Findings
 ) -> list[dict[str, Any]]:
     rankings = (
         [{"id": topic, "score": score} for topic, score in zip(*ranked, strict=True) if score > 0]
-        for ranked in zip(*detection.ranking(top_k), strict=True)
+        for ranked in zip(found["best"], found["scores"], strict=True)
     )
     return [
         {"name": name, "topics": next(rankings)}
@@ -100,22 +99,3 @@ def _predictions(
         else {"name": name, "error": str(document)}
         for name, document in zip(names, documents, strict=True)
     ]
-
-
-def _overview(detection: "Detection") -> dict[str, Any]:
-    return {
-        "topics": [_topic(topic) for topic in detection.topics],
-        "languages": detection.languages,
-        "coherence": detection.coherence,
-        "diversity": detection.diversity,
-    }
-
-
-def _topic(topic: "Topic") -> dict[str, Any]:
-    return {
-        "id": topic.id,
-        "keywords": [word for word, _ in topic.keywords],
-        "share": topic.share,
-        "size": topic.size,
-        "coherence": topic.coherence,
-    }

@@ -107,5 +107,5 @@ async def _documents(
     if texts:
         return [str(position) for position in range(len(texts))], texts
     async with call.unpacked(files, call.services.settings.document_rules) as documents:
-        contents = await read_documents(documents)
+        contents = await read_documents(call.services.scheduler, documents)
     return [document.name for document in documents], all_readable(contents)
