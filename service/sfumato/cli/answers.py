@@ -89,13 +89,15 @@ def _value(prediction: Answer) -> _Row:
     best = (prediction.get("results") or [prediction])[0]
     parts = (prediction.get("explanation") or {}).get("contributions", ())
     contributions = [f"{part['column']} {part['contribution']:+.3g}" for part in parts[:_FEW]]
-    sentences = prediction.get("reasons") or prediction.get("traits") or []
+    sentences = [one["text"] for one in prediction.get("reasons", ())] or prediction.get(
+        "traits", []
+    )
     return {
         "value": prediction["value"],
         "score": f"{best['score']:.3f}" if "score" in best else None,
         "cluster": prediction.get("name"),
         "distance": prediction.get("distance"),
-        "why": contributions or [sentence["text"] for sentence in sentences[:1]],
+        "why": contributions or sentences[:1],
     }
 
 
