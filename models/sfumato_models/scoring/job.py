@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import Any
 
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from sfumato_models.dataset import Dataset
 from sfumato_models.errors import InputError
@@ -24,6 +25,7 @@ def score_dataset(dataset: Dataset, options: ScoringOptions, context: TrainingCo
     context.progress(0, "Reading")
     path = context.output_dir / f"scores.{options.format}"
     with (
+        threadpool_limits(1, "blas"),  # blocks already run one a core
         open_source(dataset, context.applied_model(), options) as source,
         closing(_WRITERS[options.format](path, source.columns)) as file,
     ):

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from ruptures import KernelCPD
 from scipy import special, stats
+from threadpoolctl import threadpool_limits
 
 from sfumato_models.series.adjusting import Adjusted, adjust, notes_on, periods_of
 from sfumato_models.series.reading import Series, Values
@@ -54,11 +55,12 @@ def find_changes(series: Series, *, period: int | None = None) -> Changes:
     known = np.flatnonzero(~np.isnan(series.values))
     if len(known) < 2 * MIN_SEGMENT or np.ptp(series.values[known]) == 0:
         return Changes([], scores, [], series.notes)
-    periods = periods_of(series, period)
-    adjusted = adjust(series.values[known[0] : known[-1] + 1], periods)
-    search = _Search(adjusted, int(known[0]))
+    with threadpool_limits(1, "blas"):
+        periods = periods_of(series, period)
+        adjusted = adjust(series.values[known[0] : known[-1] + 1], periods)
+        search = _Search(adjusted, int(known[0]))
+        scores[known[0] : known[-1] + 1] = search.scores()
     changes = sorted([*search.breaks(), *search.spread_changes()], key=lambda change: change.step)
-    scores[known[0] : known[-1] + 1] = search.scores()
     for change in changes:
         if change.kind == "spread":
             scores[change.step] = max(scores[change.step], change.score)

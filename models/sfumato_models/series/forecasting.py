@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
+from threadpoolctl import threadpool_limits
 
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.series.adjusting import adjust, latest, notes_on, periods_of
@@ -71,11 +72,12 @@ def forecast(
     if dates is not None and dates[-1] > _LAST_DATE:
         raise InputError("The forecast would reach past the year 9999. Ask for fewer steps.")
 
-    values, periods = latest(series.values), periods_of(series, period)
-    prediction = _predict(values, skipped + horizon, periods, level)
+    with threadpool_limits(1, "blas"):  # on such small matrices, threads only wait for each other
+        values, periods = latest(series.values), periods_of(series, period)
+        prediction = _predict(values, skipped + horizon, periods, level)
+        backtest = _backtest(values, horizon, periods, level)
     notes = notes_on(series, period, periods, prediction.stray_count)
     middle, lower, upper = prediction.bands[:, skipped:]
-    backtest = _backtest(values, horizon, periods, level)
     return Forecast(middle, lower, upper, dates, periods, prediction.method, backtest, notes)
 
 

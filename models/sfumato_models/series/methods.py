@@ -11,10 +11,18 @@ from statsmodels.tsa.exponential_smoothing.ets import ETSModel
 
 from sfumato_models.runtime.interruption import stop_if_abandoned
 from sfumato_models.series.reading import Values
-from sfumato_models.series.regression import NOISE_FLOOR, corrected_aic, lags, line, nested_squares
+from sfumato_models.series.regression import (
+    NOISE_FLOOR,
+    corrected_aic,
+    lags,
+    line,
+    nested_squares,
+    solve,
+)
 
 _MIN_SMOOTHED, _MIN_TRENDED = 6, 12
 _MAX_ORDER = 36
+_MAX_REACH, _BLOCKS = 400, 16
 _MAX_SMOOTHED_PERIOD = 60
 
 
@@ -42,6 +50,7 @@ def fit_methods(values: Values, horizon: int, period: float | None) -> list[Fit]
     with np.errstate(all="ignore"):  # the likelihood of an exact fit is infinite
         fits = list(_autoregressions(values, horizon))
         if all(np.mean(fit.errors**2) > NOISE_FLOOR for fit in fits):
+            fits += _long_autoregression(values, horizon)
             fits += _smoothings(values, horizon, period)
     return [fit for fit in fits if np.isfinite(fit.forecast + fit.variances()).all()]
 
@@ -123,6 +132,27 @@ def _autoregression(values: Values, horizon: int, degree: int) -> Fit | None:
         len(result.params) + illusion,
         degree,
     )
+
+
+def _long_autoregression(values: Values, horizon: int) -> Iterator[Fit]:
+    """Looks far back with few parameters: beyond the latest values, it takes means of blocks."""
+    reach = min(len(values) // 16, _MAX_REACH)
+    if reach <= _MAX_ORDER:
+        return
+    starts = np.unique([*range(_BLOCKS // 2), *np.linspace(0, reach, _BLOCKS, False, dtype=int)])
+    design = np.add.reduceat(lags(values, reach), starts, axis=1)
+    mean = values.mean()
+    sizes = np.diff(starts, append=reach)
+    weights = solve(design - mean * sizes, values[reach:] - mean)
+    polynomial = np.append(1, -np.repeat(weights, sizes))
+    responses = signal.lfilter([1], polynomial, np.eye(1, max(horizon, 8 * reach))[0])
+    if np.abs(responses[-reach:]).max() < np.abs(responses[:reach]).max():
+        state = signal.lfiltic([1], polynomial, values[::-1][:reach] - mean)
+        ahead = signal.lfilter([1], polynomial, np.zeros(horizon), zi=state)[0]
+        errors = signal.lfilter(polynomial, [1], values - mean)[reach:]
+        yield Fit(
+            "long autoregression", mean + ahead, errors, responses[:horizon], len(weights) + 1, 0
+        )
 
 
 def _integrated(fit: Fit, last: float) -> Fit:

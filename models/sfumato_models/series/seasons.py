@@ -22,10 +22,11 @@ _USUAL_PERIODS = (4, 5, 7, 12, 24, 52, 168, 365.25)
 _MAX_HARMONICS = 42
 _MAX_SEASONS = 3
 _PEAKS = 3
+_LEAST_LOOSE_CYCLES, _LOOSE_CORRELATION = 8, 0.4
 _LEAST_CYCLES_UNEXPECTED = 3
 _LEAST_NOISE = 0.01
 # The p-value that a period needs: one of the dates' calendar, a usual one, or any other.
-_NATURAL_P, _USUAL_P, _OTHER_P_TIMES_LENGTH = 0.01, 0.001, 0.002
+_NATURAL_P, _USUAL_P, _OTHER_P_TIMES_LENGTH = 0.005, 0.0005, 0.0005
 
 
 @dataclass(frozen=True)
@@ -67,13 +68,15 @@ def find_periods(values: Values, natural: Sequence[float] | None) -> list[float]
         if not margins or max(margins.values()) <= 0:
             break
         best = max(margins, key=margins.__getitem__)
-        contained = [p for p in periods if p not in expected and (best / p) % 1 == 0]
+        # A week of hours explains all that a day does, yet the day is a season of its own.
+        best = min([best, *(p for p in natural or () if margins.get(p, 0) > 0 and best % p == 0)])
+        contained = [p for p in periods if p not in expected and best % p == 0]
         tried = [*(period for period in periods if period not in contained), best]
         left = whole - fit_pattern(whole, tried).at(np.arange(len(whole), dtype=float))
         if not is_repeated(1.5 * best, len(whole)) and _is_one_shift(rest, left, best):
             break
         periods, rest = tried, left
-    return periods
+    return periods or _loose_cycle(whole)
 
 
 def is_repeated(period: float, length: int) -> bool:
@@ -140,6 +143,17 @@ def _surprise(values: Values, period: float) -> float:
     tails = stats.f.sf(ratios, widths, free)
     surprises = np.where(tails > 1e-250, -np.log(tails + 1e-300), np.maximum(far_tail, 575))
     return float(surprises.max() - np.log(len(widths)) / 2)
+
+
+def _loose_cycle(values: Values) -> list[float]:
+    """The length of a strong cycle that keeps no strict time, such as that of sunspots."""
+    rest = signal.detrend(values)
+    likeness = signal.correlate(rest, rest)[len(rest) - 1 :][: len(rest) // _LEAST_LOOSE_CYCLES]
+    for lag in _highest(likeness, 2)[:1]:
+        bar = max(_LOOSE_CORRELATION, 6 / np.sqrt(len(rest))) * likeness[0]
+        if likeness[lag] > bar and likeness[:lag].min() < -bar / 2:
+            return [lag]
+    return []
 
 
 def _is_one_shift(values: Values, without_season: Values, period: float) -> bool:
