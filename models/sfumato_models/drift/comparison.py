@@ -13,8 +13,10 @@ FEWEST_ITEMS = 30
 LIMIT = 0.1
 """The distance from which a shift matters, as is customary for the population stability index."""
 
+_LEAP = 0.1
 _FALSE_ALARMS = 0.01
 _DRAWS = 400
+_MOST_DEALT = 10**8
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ def _compare(signal: Signal, counts: Mapping[str, int], clear_from: float) -> Fi
     distance, clearness = _beyond_chance(training, recent)
     drifted = (
         int(recent.sum()) >= FEWEST_ITEMS
-        and distance >= LIMIT
+        and (distance >= LIMIT or _has_leapt(signal, then, now))
         and clearness >= clear_from
         and _is_a_worry(signal, then, now)
     )
@@ -72,14 +74,15 @@ def _compare(signal: Signal, counts: Mapping[str, int], clear_from: float) -> Fi
 def _beyond_chance(training: Values, recent: Values) -> tuple[float, float]:
     """By how much, and by how many standard deviations, the distance exceeds that of chance.
 
-    Bins are often too thin for the chi-squared table, so chance is drawn from the pooled counts.
+    Bins are often too thin for the chi-squared table, so chance deals the same items out afresh.
     The cube root makes such a distance nearly normal (Wilson and Hilferty 1931).
     """
-    pooled = training + recent
-    if not training.any() or not recent.any() or np.count_nonzero(pooled) < 2:
+    training, recent = (side // (side.sum() // _MOST_DEALT + 1) for side in (training, recent))
+    pooled = (training + recent)[training + recent > 0]
+    if not training.any() or not recent.any() or len(pooled) < 2:
         return 0, 0
-    shares, random = pooled[pooled > 0] / pooled.sum(), np.random.default_rng(0)
-    chance = _distance(*(random.multinomial(n.sum(), shares, _DRAWS) for n in (training, recent)))
+    dealt = np.random.default_rng(0).multivariate_hypergeometric(pooled, recent.sum(), _DRAWS)
+    chance = _distance(dealt, pooled - dealt)
     found, roots = _distance(training, recent), np.cbrt(chance)
     clearness = (np.cbrt(found) - roots.mean()) / max(roots.std(), 1e-9)
     return max(float(found - chance.mean()), 0), float(clearness)
@@ -90,6 +93,11 @@ def _distance(first: Values, second: Values) -> Values:
     one, other = (counts / counts.sum(axis=-1, keepdims=True) for counts in (first, second))
     distance: Values = (2 * (one - other) ** 2 / np.maximum(one + other, 1e-12)).sum(axis=-1)
     return distance
+
+
+def _has_leapt(signal: Signal, then: Values, now: Values) -> bool:
+    """A class that gains or loses a tenth of all answers matters, though the distance be small."""
+    return signal.kind == "prediction" and bool(np.abs(now - then).max() >= _LEAP)
 
 
 def _is_a_worry(signal: Signal, then: Values, now: Values) -> bool:
