@@ -104,14 +104,16 @@ CASES = {
 }
 
 
-def train(task_name, folder, case=None):
+def train(task_name, folder, case=None, corrections=()):
     case, task = case or CASES[task_name], find_task(task_name)
 
     def pretrained(name):
         return (_word_encoder if "minilm" in name else colour_backbone)(Path(mkdtemp(dir=folder)))
 
     output_dir, cache_dir = Path(mkdtemp(dir=folder)), Path(mkdtemp(dir=folder))
-    context = TrainingContext(output_dir, cache_dir, "cpu", pretrained, lambda *_: None)
+    context = TrainingContext(
+        output_dir, cache_dir, "cpu", pretrained, lambda *_: None, corrections=corrections
+    )
     dataset = [Upload(InputFile.from_bytes(case.file_name, case.data))]
     return task.train(dataset, task.options(**case.options), context)
 

@@ -9,8 +9,12 @@ from sfumato_models.feedback.rows import corrected_table
 from sfumato_models.inputs.file import InputFile
 from sfumato_models.inputs.folders import LabelledFile
 from sfumato_models.inputs.tables import read_table
+from sfumato_models.tasks import load_model
 from sfumato_models.tickets.data import read_tickets
 from sfumato_models.tickets.options import TicketOptions
+from tests.customers import as_csv, customers
+from tests.every_task import Case, train
+from tests.labelled_photos import photo as colour_photo
 
 
 def dataset_of(*texts):
@@ -93,3 +97,29 @@ def test_feedback_that_fits_no_column_is_an_error_that_names_its_columns():
     table = read_table(dataset_of("plan,left\nbasic,no\n"))
     with pytest.raises(InputError, match="'subject', 'team'"):
         corrected_table(table, [Correction({"subject": "Hello"}, {"team": "it"})])
+
+
+def test_feedback_does_not_bring_back_an_id_or_a_column_that_gives_the_target_away(tmp_path):
+    rows = [row | {"paid": row["basket"] * 2, "line": n} for n, row in enumerate(customers(150)[0])]
+    case = Case("rows.csv", as_csv(rows), None, [], {"target": "basket", "ignore": ["revenue"]})
+    first = train("table-regression", tmp_path, case)
+    model = load_model("table-regression", first.files, "cpu")
+    corrections = [model.read_example(row, False) for row in customers(50, seed=1)[0]]
+    second = train("table-regression", tmp_path, case, corrections)
+    assert {"paid", "line"} <= {left["column"] for left in first.report["left_out"]}
+    assert second.report["left_out"] == first.report["left_out"]
+    assert second.report["trained_on"] == 200
+
+
+def test_a_photo_model_learns_a_class_that_only_feedback_has(tmp_path):
+    corrections = [photo(colour_photo("red", number), "crimson") for number in range(8)]
+    files = train("image-classification", tmp_path, corrections=corrections).files
+    assert load_model("image-classification", files, "cpu").labels == ("blue", "crimson", "green")
+
+
+def test_a_text_model_learns_a_correction_over_the_old_label(tmp_path):
+    text = "My mouse sometimes clicks twice. Not urgent, just annoying."
+    corrections = [Correction({"text": text}, {"label": "billing"})]
+    files = train("text-classification", tmp_path, corrections=corrections).files
+    model = load_model("text-classification", files, "cpu")
+    assert model.labels[model.classify_texts([text]).argmax()] == "billing"

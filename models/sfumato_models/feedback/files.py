@@ -24,7 +24,11 @@ Key = TypeVar("Key", bound=Hashable)
 def corrected_photos(
     items: list[LabelledFile], corrections: Sequence[Correction]
 ) -> list[LabelledFile]:
-    photos = [_labelled(one.photo, one) for one in corrections if one.photo]
+    photos = [
+        _labelled(replace(one.photo, name=f"feedback, {one.photo.name}"), one)
+        for one in corrections
+        if one.photo
+    ]
     if not photos:
         return items
     sizes = {photo.file.size for photo in photos}

@@ -2,8 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +33,7 @@ from sfumato_models.tables.predictor import Outcome, Predictor, as_logits
 from sfumato_models.tables.repeats import keys_of_rows
 from sfumato_models.tables.report import ClassReport, RegressionReport
 from sfumato_models.tables.spelling import category_key
-from sfumato_models.tables.survey import Survey
+from sfumato_models.tables.survey import LeftOut, Survey
 from sfumato_models.tables.target import Target
 from sfumato_models.task import Trained, TrainingContext
 from sfumato_models.training.calibration import fit_temperature
@@ -65,8 +65,12 @@ class Fitted:
 
 def train(dataset: Dataset, options: RegressionOptions, context: TrainingContext) -> Trained:
     context.progress(0, "Reading the table")
-    table = corrected_table(read_table(dataset), context.corrections, category_key, _MOST_COPIES)
-    fitted = fit(table, options, context.progress)
+    table, left_out = read_table(dataset), []
+    if context.corrections:
+        # Feedback has no cells in these columns, which would hide that they are ids or leaks.
+        left_out = _prepare(table, _target(table, options), options)[0].left_out
+        table = corrected_table(table, context.corrections, category_key, _MOST_COPIES)
+    fitted = fit(table, options, context.progress, left_out)
     fitted.predictor.save(context.output_dir)
     save_seen(context.output_dir / SEEN, fitted.features, fitted.target, fitted.held_out)
     _write_reference(context.output_dir, fitted)
@@ -78,18 +82,20 @@ def train(dataset: Dataset, options: RegressionOptions, context: TrainingContext
     return Trained(files, report.headline(), report.model_dump(mode="json"), verdict)
 
 
-def fit(table: Table, options: RegressionOptions, progress: Progress = lambda *_: None) -> Fitted:
+def fit(
+    table: Table,
+    options: RegressionOptions,
+    progress: Progress = lambda *_: None,
+    left_out: Sequence[LeftOut] = (),
+) -> Fitted:
     """Choose on validation data, fit on all but the test rows, and test.
 
     Unless rows abound, a second model also learns the test rows, and that one is kept.
     """
     started = time.monotonic()
-    if isinstance(options, ClassificationOptions):
-        target = Target.of_classes(table, options)
-    else:
-        target = Target.of_numbers(table, options.target)
+    target = _target(table, options)
     progress(0.05, "Preparing the columns")
-    learned, keys, split, notes = _prepare(table, target, options)
+    learned, keys, split, notes = _prepare(table, target, options, left_out)
     features = learned.features if len(target.rows) == len(table) else learned.features[target.rows]
     lesson = Lesson(features, Layout(learned.preparation.categories), target, keys, options.seed)
     folds = folds_for_search(lesson, split, options)
@@ -135,10 +141,17 @@ def fit(table: Table, options: RegressionOptions, progress: Progress = lambda *_
     )
 
 
+def _target(table: Table, options: RegressionOptions) -> Target:
+    if isinstance(options, ClassificationOptions):
+        return Target.of_classes(table, options)
+    return Target.of_numbers(table, options.target)
+
+
 def _prepare(
-    table: Table, target: Target, options: RegressionOptions
+    table: Table, target: Target, options: RegressionOptions, left_out: Sequence[LeftOut] = ()
 ) -> tuple[Learned, Keys, Split, list[str]]:
-    survey = Survey.of(table, options, without=[target.name])
+    survey = Survey.of(table, options, without=[target.name, *(one.column for one in left_out)])
+    survey = replace(survey, left_out=[*left_out, *survey.left_out])
     if not survey.columns:
         raise InputError(nothing_left(survey.left_out))
     keys = keys_of_rows(survey, target.rows)
