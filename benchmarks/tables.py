@@ -87,8 +87,8 @@ def housing(server, data, folder):
     values = [one["value"] for one in predict(server, "housing", test.drop_columns(target))]
     peer, rows = default_lightgbm(LGBMRegressor, training, test, target)
     print(
-        f"california-housing: R² {r2_score(test[target], values):.4f} (aim 0.85) in {seconds:.1f} s "
-        f"(aim 30); default LightGBM {r2_score(test[target], peer.predict(rows)):.4f}"
+        f"california-housing: R² {r2_score(test[target], values):.4f} (aim 0.85) "
+        f"in {seconds:.1f} s (aim 30); default LightGBM {r2_score(test[target], peer.predict(rows)):.4f}"
     )
 
 
@@ -110,8 +110,8 @@ def million(server, data, folder):
     with server.watching_memory(jobs=True) as job_memory, server.watching_memory() as own_memory:
         job, seconds = train(server, folder, "million", "table-classification", table, "outcome")
     print(
-        f"A million simulated rows of 30 columns: the job takes {job_memory.peak_mb:,} MB (aim 4,096) "
-        f"and the server {own_memory.peak_mb:,} MB at most; {seconds:.0f} s; "
+        f"A million simulated rows of 30 columns: the job takes {job_memory.peak_mb:,} MB "
+        f"(aim 4,096) and the server {own_memory.peak_mb:,} MB at most; {seconds:.0f} s; "
         f"AUC {job['metrics']['auc']:.4f}"
     )
 

@@ -125,8 +125,9 @@ def _fit(evidence: Evidence) -> Fit:
     guessing = 1 - np.bincount(target.classes).max() / len(target.rows) if target.labels else 1
     fit = judge_fit(*errors, guessing, "")
     advice = _ADVICE[fit.verdict]
-    if errors[1] > 0.9 * guessing:
-        advice = f"It is hardly more often right than one answer for all rows would be. {advice}"
+    metrics = metrics_of(evidence.validated, target)
+    if metrics.get("auc", 1) < 0.6 or metrics.get("r2", 1) < 0.05:
+        advice = f"It is hardly better than one answer for all rows. {advice}"
     return fit.model_copy(update={"advice": advice})
 
 

@@ -30,6 +30,7 @@ LARGEST = 1e30
 
 _EPOCH = datetime(1970, 1, 1)
 _SECONDS_A_DAY = 86_400
+_LAST_DAY = 3e6
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?)?", re.ASCII)
 _PLAIN_NUMBER = re.compile(r"-?\d{1,25}(?:\.\d+)?", re.ASCII)
 _CATEGORIES_IN_PART = {"month": 13, "weekday": 8, "day": 0, "hour": 0}
@@ -135,6 +136,12 @@ class DateColumn(_Parsed):
     """That of the training table, which settles a text such as `03/04/25`."""
     parts: list[DatePart]
 
+    @model_validator(mode="after")
+    def _is_within_the_calendar(self) -> Self:
+        if max(map(abs, [self.median, *self.edges])) > _LAST_DAY:
+            raise ValueError(f"the dates of {self.name!r} are out of range")
+        return self
+
     @property
     def categories(self) -> list[int]:
         return [0, *(_CATEGORIES_IN_PART[part] for part in self.parts)]
@@ -192,6 +199,8 @@ class CategoryColumn(_Column):
         if is_yes_or_no(set(codes)):
             for side in (YES, NO):
                 codes = dict.fromkeys(side, codes[min(side & codes.keys())]) | codes
+        elif len(codes) == 2 and "" in codes and (flags := YES & codes.keys()):
+            codes = dict.fromkeys(YES, codes[min(flags)]) | dict.fromkeys(NO | {""}, codes[""])
         return {**codes, **{value: (code,) for code, value in enumerate(self.values)}}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from sfumato_models.feedback.checking import Example
 from sfumato_models.feedback.corrections import Correction
@@ -48,6 +48,12 @@ class Outcome(JsonFile):
     model: ModelKind
     scale: float = Field(gt=0, le=LARGEST_WEIGHT)
     offset: float = Field(ge=-LARGEST_WEIGHT, le=LARGEST_WEIGHT)
+
+    @model_validator(mode="after")
+    def _has_no_lone_class(self) -> Self:
+        if len(self.labels) == 1:
+            raise ValueError("a model cannot have just one class")
+        return self
 
 
 @dataclass(frozen=True)

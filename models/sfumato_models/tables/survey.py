@@ -20,12 +20,14 @@ from sfumato_models.runtime.cores import map_on_cores
 from sfumato_models.tables.columns import LARGEST, Doubles, days_of
 from sfumato_models.tables.options import ColumnType, PreparationOptions
 from sfumato_models.tables.spelling import category_key, category_keys, words_of
+from sfumato_models.training.keys import Indices
 
 _ROWS_TO_FIND_SPELLING = 20_000
 _STRAY_SHARE = 0.05
 _FEWEST_NUMBERS_BESIDE_WORDS = 10
 _WORDS_IN_FREE_TEXT = 4
 _UNIQUE_SHARE = 0.9
+_MOST_ROWS_OF_AN_ID = 2.2
 _WORD_IN_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ID_WORDS = re.compile(
     r"id|key|code|no|nr|num|number|\w*nummer|\w*zip(code)?|\w*postcode|postal|plz|sku|ean|index"
@@ -211,27 +213,33 @@ def _categories(name: str, cells: Cells, texts: list[str]) -> Found:
 
 
 def _uselessness(found: Found, is_kept: bool) -> LeftOut | None:
-    distinct = np.unique(found.values)
+    distinct, counts = np.unique(found.values, return_counts=True)
     if len(distinct) == 1:
         if found.texts == [""] or np.isnan(distinct[0]):
             return LeftOut(column=found.name, reason="empty", detail="It has no values.")
         return LeftOut(column=found.name, reason="constant", detail="All rows have one value.")
-    if not is_kept and _is_id(found, distinct[~np.isnan(distinct)]):
-        detail = "Nearly every row has a value of its own, as an id has."
+    if not is_kept and _is_id(found, distinct, counts):
+        detail = "Hardly any rows share a value, so it looks like an id."
         return LeftOut(column=found.name, reason="id", detail=detail)
     return None
 
 
-def _is_id(found: Found, distinct: Doubles) -> bool:
-    if found.type == "category":
-        filled = np.count_nonzero(found.values) if found.texts[0] == "" else len(found.values)
-        return bool(len(distinct) > max(_UNIQUE_SHARE * filled, 5))
-    if found.type != "number" or len(distinct) < len(found.values) or (distinct % 1).any():
+def _is_id(found: Found, distinct: Doubles, counts: Indices) -> bool:
+    """An id may come twice, since rows get repeated, but none of its values is common."""
+    if found.type not in ("number", "category"):
         return False
+    is_filled = np.array(found.texts, object) != "" if found.texts else ~np.isnan(distinct)
+    distinct, counts = distinct[is_filled], counts[is_filled]
+    is_unique = len(distinct) > max(_UNIQUE_SHARE * counts.sum(), 5)
+    is_rare = counts.mean() < _MOST_ROWS_OF_AN_ID and counts.max() <= max(5, counts.sum() / 100)
+    if found.type == "category":
+        return bool(is_unique or (is_rare and len(distinct) > 30))
     low, high = distinct[0], distinct[-1]
-    counts_up = high - low < 1.2 * len(distinct) and not _are_years(low, high)
+    if (distinct % 1).any() or _are_years(low, high):
+        return False
+    counts_up = high - low < (1.2 if counts.max() == 1 else 1.02) * len(distinct)
     is_long = low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}") and (distinct % 10).any()
-    return bool(counts_up or is_long)
+    return bool((counts_up or is_long) and (is_unique or (is_rare and len(distinct) > 200)))
 
 
 def _unless_duplicate(seen: dict[bytes, str], found: Found | LeftOut) -> Found | LeftOut:
