@@ -88,7 +88,8 @@ def housing(server, data, folder):
     peer, rows = default_lightgbm(LGBMRegressor, training, test, target)
     print(
         f"california-housing: R² {r2_score(test[target], values):.4f} (aim 0.85) "
-        f"in {seconds:.1f} s (aim 30); default LightGBM {r2_score(test[target], peer.predict(rows)):.4f}"
+        f"in {seconds:.1f} s (aim 30); "
+        f"default LightGBM {r2_score(test[target], peer.predict(rows)):.4f}"
     )
 
 
@@ -111,7 +112,7 @@ def million(server, data, folder):
         job, seconds = train(server, folder, "million", "table-classification", table, "outcome")
     print(
         f"A million simulated rows of 30 columns: the job takes {job_memory.peak_mb:,} MB "
-        f"(aim 4,096) and the server {own_memory.peak_mb:,} MB at most; {seconds:.0f} s; "
+        f"(aim 4,096), the server {own_memory.peak_mb:,} MB; {seconds:.0f} s; "
         f"AUC {job['metrics']['auc']:.4f}"
     )
 
