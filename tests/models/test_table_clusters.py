@@ -83,7 +83,7 @@ def test_a_table_without_groups_is_not_said_to_have_any(tmp_path, found):
 
 
 def test_more_clusters_than_different_rows_are_refused(tmp_path):
-    with pytest.raises(InputError, match="only 3 different rows"):
+    with pytest.raises(InputError, match="at most 3"):
         cluster(tmp_path, [{"channel": row["channel"], "one": 1} for row in ROWS], clusters=4)
 
 

@@ -96,7 +96,8 @@ def test_the_largest_numbers_give_a_finite_score(model):
 
 
 def test_a_scored_table_agrees_with_the_report(trained, model):
-    results, _ = model.score(read_table([Upload(InputFile.from_bytes("a.csv", as_csv(ROWS)))]))
+    table = read_table([Upload(InputFile.from_bytes("a.csv", as_csv(ROWS)))])
+    results = model.results(model.preparation.of_table(table).features)
     listed = {one["row"]: one["score"] for one in trained.report["outliers"]}
     assert {row: results["score"][row] for row in np.flatnonzero(results["outlier"])} == (
         pytest.approx(listed)

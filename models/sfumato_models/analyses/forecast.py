@@ -25,7 +25,7 @@ def forecast_column(table: Table, options: ForecastOptions, _: object) -> Foreca
     if len(dates) and is_later.all():
         raise InputError(f"The first value is later than the reference date, {options.after}.")
     series = read_series(values[~is_later], dates[~is_later], options.aggregate)
-    skipped = np.count_nonzero(_dates_after(series, MAX_HORIZON) <= after)
+    skipped = int(np.sum(_dates_after(series, MAX_HORIZON) <= after))
     found = forecast(series, skipped + options.horizon, level=LEVEL)
     coming = _dates_after(series, skipped + options.horizon)
     actual = _actual(series, values[is_later], dates[is_later], options, len(coming))

@@ -95,8 +95,7 @@ class Search:
     def _k_means(self, count: int, restarts: int) -> KMeans:
         if count > self._distinct:
             raise InputError(
-                f"The table has only {self._distinct:,} different rows, too few for {count} "
-                "clusters."
+                f"The rows are too alike for {count} clusters: at most {self._distinct} differ."
             )
         return KMeans(count, n_init=restarts, random_state=self._seed).fit(self._sample)
 

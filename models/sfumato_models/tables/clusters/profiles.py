@@ -118,7 +118,8 @@ def _categories(
     found: list[tuple[Value, Trait | None]] = []
     for rows in members:
         shares = np.bincount(codes[rows], minlength=len(overall)) / len(rows)
-        found.append((column.shown(shares.argmax()), _category_trait(column, shares, overall)))
+        commonest = column.shown(int(shares.argmax()))
+        found.append((commonest, _category_trait(column, shares, overall)))
     return found
 
 

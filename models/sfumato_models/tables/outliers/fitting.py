@@ -140,7 +140,7 @@ def _spread(values: Doubles, pooled: list[float], least_reach: float) -> Spread:
     sides = []
     for sign, borrowed in zip((-1, 1), pooled, strict=True):
         offsets = sign * (values - middle)
-        rows = np.count_nonzero(offsets > 0)
+        rows = int(np.sum(offsets > 0))
         reach = max(_reach(offsets, borrowed), least_reach)
         surprise = max(-np.log10(2 * max(rows, 0.5) / len(values)), 0)
         sides.append(Side(reach=reach, surprise=surprise))

@@ -38,7 +38,7 @@ class Reasons:
 
     def of(self, row: Doubles, surprises: Doubles) -> list[Reason]:
         """A wrong cell is named once, and not again in all the cells that it fails to fit."""
-        reasons, named = [], set()
+        reasons, named = [], set[int]()
         for place in self._telling(surprises):
             check = self._detector.checks[place]
             if named.isdisjoint([check.column, *check.others]):
