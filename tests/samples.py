@@ -26,3 +26,9 @@ def tar_of(members, mode="w:gz"):
             info.size = len(data)
             archive.addfile(info, io.BytesIO(data))
     return buffer.getvalue()
+
+
+def as_bytes(request):
+    """An httpx request as it travels, for a test that sends it slowly or in part."""
+    head = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
+    return f"{request.method} {request.url.path} HTTP/1.1\r\n{head}\r\n".encode() + request.read()

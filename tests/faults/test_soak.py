@@ -15,7 +15,7 @@ from benchmarks.server import checked
 from tests.brought_models import deploy
 from tests.every_task import TICKETS
 from tests.faults.cluster import factor_of, multiplier, multiply_one, orders
-from tests.samples import TEMPLE, zip_of
+from tests.samples import TEMPLE, as_bytes, zip_of
 
 pytestmark = [pytest.mark.external, pytest.mark.timeout(3600)]
 
@@ -89,13 +89,9 @@ def err(http, rng):
 
 def leave(http, rng):
     """So far into an upload that it lies in a file."""
-    head = (
-        f"POST /v1/images/classify HTTP/1.1\r\nHost: a\r\nAPIKey: {http.headers['APIKey']}\r\n"
-        f"Content-Length: {9 << 20}\r\nContent-Type: multipart/form-data; boundary=b\r\n\r\n"
-        '--b\r\nContent-Disposition: form-data; name="files"; filename="a"\r\n\r\n'
-    )
+    request = http.build_request("POST", "/v1/images/classify", files={"files": bytes(8 << 20)})
     with socket.create_connection((http.base_url.host, http.base_url.port)) as connection:
-        connection.sendall(head.encode() + bytes(7 << 20))
+        connection.sendall(as_bytes(request)[: 7 << 20])
 
 
 def replace_dataset(http, rng):
@@ -145,5 +141,5 @@ def test_memory_threads_and_open_files_level_off(request, cluster, size):
     for member, earlier, later in zip(cluster.members, middle, last, strict=True):
         print(f"{type(member).__name__}: {Holdings(*earlier)}; {Holdings(*later)}")
     # Pools of threads and of connections come and go by a few.
-    slack = Holdings(memory_mb=10 if size.soak_s else 40, threads=4, open_files=4)
-    assert (last <= middle + slack).all()
+    memory_growth = 1.03 if size.soak_s else 1.15  # the short form ends before the caches are full
+    assert (last <= middle * (memory_growth, 1, 1) + (0, 4, 4)).all()

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.server import Server, wait_for
 from tests.brought_models import plain_image
-from tests.samples import TEMPLE, zip_of
+from tests.samples import TEMPLE, as_bytes, zip_of
 
 CLASSIFY = "/v1/images/classify"
 DOT = plain_image("red")
@@ -22,10 +22,8 @@ def tight(tmp_path_factory):
 
 def open_call(server, request, sent_bytes=None):
     """A socket on which all or the start of a request has been sent."""
-    body = request.read()
-    head = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
     connection = socket.create_connection((request.url.host, request.url.port))
-    connection.sendall(f"POST {CLASSIFY} HTTP/1.1\r\n{head}\r\n".encode() + body[:sent_bytes])
+    connection.sendall(as_bytes(request)[:sent_bytes])
     return connection
 
 
@@ -57,7 +55,7 @@ def test_a_chunked_body_is_counted_too(tight):
 
 def test_overload_is_refused_while_health_answers_and_stalled_clients_time_out(tight):
     with ExitStack() as stack:
-        stalled = [stack.enter_context(open_call(tight, archive_call(tight, 1), 9)) for _ in "ab"]
+        stalled = [stack.enter_context(open_call(tight, archive_call(tight, 1), -9)) for _ in "ab"]
         wait_for(lambda: tight.pending_calls() == 2)
         refusal = tight.http.post(CLASSIFY, files={"files": DOT})
         assert (refusal.status_code, refusal.headers["retry-after"]) == (503, "1")
