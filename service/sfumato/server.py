@@ -72,6 +72,7 @@ def work(settings: Settings) -> None:
     # A worker loads a version only to prove that it can be deployed.
     settings = settings.model_copy(update={"model_memory_mb": 1})
     with open_lifecycle(settings) as lifecycle, running_jobs(lifecycle):
+        _keep_blas_to_one_thread()
         print("Sfumato's worker is waiting for jobs.", flush=True)
         threading.Event().wait()
 

@@ -4,7 +4,9 @@ import subprocess
 import sys
 
 import onnx
+import pillow_heif
 import pytest
+from PIL import AvifImagePlugin
 
 from sfumato_models.errors import DeviceError, InvalidModelError
 from sfumato_models.files import StoredFile
@@ -110,6 +112,13 @@ def test_a_container_quota_is_read(tmp_path, files, cores):
     for name, text in files.items():
         (tmp_path / name).write_text(text)
     assert cpu_quota(tmp_path) == cores
+
+
+def test_image_decoders_are_told_the_thread_budget():
+    import sfumato_models.inputs.images  # noqa: F401
+
+    assert pillow_heif.options.DECODE_THREADS <= AvifImagePlugin.DEFAULT_MAX_THREADS
+    assert available_cores() == AvifImagePlugin.DEFAULT_MAX_THREADS
 
 
 def test_a_lone_call_gets_all_cores_and_mapped_calls_one_each():

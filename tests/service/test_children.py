@@ -5,10 +5,12 @@ from pathlib import Path
 
 import psutil
 import pytest
+from threadpoolctl import threadpool_info
 
 from sfumato.errors import ChildError, ChildLimitError
 from sfumato.lifecycle.children import ChildLimits, run_in_child
 from sfumato_models.errors import InputError
+from sfumato_models.runtime.cores import available_cores
 
 
 def act(what, emit):
@@ -23,6 +25,10 @@ def act(what, emit):
         raise InputError("Add a class.")
     elif what == "die":
         os.kill(os.getpid(), signal.SIGKILL)
+    elif what == "count threads":
+        import numpy  # noqa: F401 - loads BLAS
+
+        return [pool["num_threads"] for pool in threadpool_info()]
     return os.nice(0)
 
 
@@ -39,6 +45,11 @@ def run(monkeypatch):
 
 def test_a_child_runs_at_lower_priority_and_returns_its_result(run):
     assert run("return") == min(os.nice(0) + 1, 19)
+
+
+def test_a_child_gets_the_thread_budget_whatever_its_parent_has(run, monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    assert set(run("count threads")) == {available_cores()}
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,14 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageFile
+from PIL import AvifImagePlugin, ExifTags, Image, ImageFile
 from pillow_heif import register_heif_opener
 from pydantic import BaseModel, ConfigDict, Field
 
 from sfumato_models.errors import InputError, LimitError, UnsupportedFileError
 from sfumato_models.inputs.colours import has_plain_colours, opaque_rgb, shrunk_opaque_rgb
 from sfumato_models.inputs.file import InputFile
+from sfumato_models.runtime.cores import available_cores
 
 Pixels = NDArray[np.uint8]
 
@@ -55,7 +56,8 @@ _MAX_SLOW_PIXELS = 4_200_000
 _one_huge_image_at_a_time = threading.Lock()
 _putting_off: ContextVar[bool] = ContextVar("putting_off", default=False)
 
-register_heif_opener(depth_images=False, aux_images=False)
+register_heif_opener(depth_images=False, aux_images=False, decode_threads=min(4, available_cores()))
+AvifImagePlugin.DEFAULT_MAX_THREADS = available_cores()  # it would not look at the quota
 warnings.filterwarnings("ignore", module=r"PIL\.")  # remarks on odd metadata in users' files
 
 
