@@ -48,6 +48,7 @@ services:
   worker:
     <<: *sfumato
     command: [worker]
+    healthcheck: { disable: true } # the image's check asks a port, and a worker has none
     deploy:
       resources:
         limits: { cpus: "2", memory: 10G } # above SFUMATO_JOB_MEMORY_MB, so only the job fails
@@ -70,7 +71,7 @@ services:
     # Only the S3 port asks for credentials, so the others stay inside the container.
     command: >-
       server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false
-      -master.volumeSizeLimitMB=1024 -volume.max=0
+      -master.peers=none -master.volumeSizeLimitMB=1024 -volume.max=0
       -s3 -s3.ip.bind=0.0.0.0 -s3.iam=false -s3.port.iceberg=0
     environment: *s3-credentials
     volumes: ["blobs:/data"]

@@ -9,7 +9,7 @@ spec:
     metadata:
       labels: { app.kubernetes.io/component: api }
     spec:
-      terminationGracePeriodSeconds: 320 # the pause below, and SFUMATO_SHUTDOWN_TIMEOUT_S
+      terminationGracePeriodSeconds: 320 # SFUMATO_DRAIN_S and SFUMATO_SHUTDOWN_TIMEOUT_S
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -19,16 +19,25 @@ spec:
       containers:
         - name: sfumato
           args: [serve, --no-worker, --host, 0.0.0.0]
+          env: # calls still arrive until every proxy has heard that the pod is going
+            - { name: SFUMATO_DRAIN_S, value: "10" }
           resources: # the CPU limit sets the number of threads
             requests: { cpu: 2, memory: 2Gi, ephemeral-storage: 10Gi }
             limits: { cpu: 2, memory: 6Gi }
+          ports:
+            - { name: http, containerPort: 8000 }
+          startupProbe:
+            httpGet: { path: /healthz, port: http }
+            periodSeconds: 2
+            failureThreshold: 150
+          livenessProbe:
+            httpGet: { path: /healthz, port: http }
+            timeoutSeconds: 10
+            failureThreshold: 6
           readinessProbe:
             httpGet: { path: /readyz, port: http }
             periodSeconds: 3
             timeoutSeconds: 10
-          lifecycle:
-            preStop: # calls still arrive until every proxy has heard that the pod is going
-              sleep: { seconds: 10 }
 ---
 apiVersion: v1
 kind: Service

@@ -22,16 +22,6 @@ spec:
           envFrom:
             - configMapRef: { name: sfumato }
             - secretRef: { name: sfumato }
-          ports:
-            - { name: http, containerPort: 8000 }
-          startupProbe:
-            httpGet: { path: /healthz, port: http }
-            periodSeconds: 2
-            failureThreshold: 150
-          livenessProbe:
-            httpGet: { path: /healthz, port: http }
-            timeoutSeconds: 10
-            failureThreshold: 6
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -1,4 +1,4 @@
-# Needs Kubernetes 1.30, PostgreSQL, an S3 bucket and the Secret `sfumato`. See docs/operations.md.
+# Needs PostgreSQL, an S3 bucket and the Secret `sfumato`. See docs/operations.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 

@@ -3,6 +3,9 @@ kind: Deployment
 metadata:
   name: sfumato-worker
 spec:
+  # A worker has no port to probe. One that cannot start exits, and the others take over from one
+  # that falls silent.
+  minReadySeconds: 30
   selector:
     matchLabels: { app.kubernetes.io/component: worker }
   template:
