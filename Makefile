@@ -7,7 +7,7 @@ BENCHMARKS ?= images load retraining tickets topics text suppliers tables
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: run test test-all test-reference check bench image generated lock
+.PHONY: run test test-all test-reference faults fuzz check bench image generated lock
 
 run: .venv/.run  ## Start the server
 	@$(BIN)/sfumato serve --host $(HOST) --port $(PORT)
@@ -17,6 +17,12 @@ test: .venv/.dev  ## The tests that need only Python
 
 test-all: .venv/.dev  ## Those, and the ones that need npm, SeaweedFS or PostgreSQL
 	$(PYTEST) -m 'not reference'
+
+faults: .venv/.dev  ## The fault tests at full size; FAULTS=overload picks by name
+	$(BIN)/pytest tests/faults --full -m external -k '$(FAULTS)' --timeout 3600 -s -v $(OPTIONS)
+
+fuzz: .venv/.dev  ## Fuzz the readers for a minute each, under a memory and time cap
+	$(BIN)/python -m tests.fuzzing
 
 test-reference: .venv/.dev .venv-reference/.ready  ## Compare each float graph with transformers
 	REFERENCE_PYTHON=.venv-reference/bin/python $(BIN)/pytest -m reference

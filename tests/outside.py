@@ -55,7 +55,8 @@ class S3:
         command = (
             "weed server -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false "
             "-master.peers=none -master.volumeSizeLimitMB=64 -volume.max=50 "
-            "-s3 -s3.config=s3.json -s3.iam=false -s3.port.iceberg=0"
+            "-master.electionTimeout=1s -s3 -s3.config=s3.json -s3.iam=false "
+            "-s3.port.iceberg=0"
         )
         arguments = [*command.split(), *(f"-{name}={port}" for name, port in self._ports.items())]
         with (self._folder / "weed.log").open("a") as log:

@@ -17,7 +17,7 @@ from tests.every_task import TICKETS
 from tests.faults.cluster import factor_of, multiplier, multiply_one, orders
 from tests.samples import TEMPLE, as_bytes, zip_of
 
-pytestmark = [pytest.mark.external, pytest.mark.timeout(3600)]
+pytestmark = pytest.mark.external
 
 LEAST_ROUNDS = 9
 ROUNDS_A_JOB = 3

@@ -68,6 +68,7 @@ def test_a_single_call_passes_an_archive_whose_work_is_dropped_when_its_client_l
     with open_call(tight, archive_call(tight, 2000)):
         wait_for(lambda: tight.pending_calls() == 1)
         assert tight.http.post(CLASSIFY, files={"files": TEMPLE}).status_code == 200
+        assert tight.http.get("/healthz").status_code == 200
         assert tight.pending_calls() == 1
     wait_for(lambda: tight.pending_calls() == 0)
     wait_for(lambda: f"POST {CLASSIFY} 499" in tight.log, timeout_s=10)
