@@ -3,15 +3,33 @@
 import re
 from pathlib import Path
 
+from fastapi.routing import iter_route_contexts
+
+from sfumato.app import create_app
+from sfumato.settings import Settings
+
 PAGE = (Path(__file__).parents[2] / "docs/sap.md").read_text()
 
 
 def paths_under(heading):
     section = PAGE.partition(f"## {heading}\n")[2].partition("\n## ")[0]
-    rows = "".join(line for line in section.splitlines() if line.startswith("|"))
-    paths = re.findall(r"`(/[^`]*[^/`])`", rows)
+    paths = []
+    for cell in re.findall(r"^\| [^|]+ \| ([^|]+) \|", section, re.MULTILINE):
+        bases, _, ends = (re.findall("`(.*?)`", part) for part in cell.partition(": "))
+        paths += [f"{base}/{end}" for base in bases for end in ends] or bases
     assert len(paths) > 20
-    return [re.sub("{.*?}", "1", path) for path in paths]
+    return list(map(with_ids, paths))
+
+
+def with_ids(path):
+    return re.sub("{.*?}", "1", path)
+
+
+def test_every_route_of_saps_is_listed():
+    routes = iter_route_contexts(create_app(Settings()).routes)
+    saps = {with_ids(route.path) for route in routes if re.match("/(api|ml|sti|com)", route.path)}
+    listed = paths_under("Paths that are served") + paths_under("Paths that are not served")
+    assert saps - set(listed) == set()
 
 
 def test_the_served_paths_exist(http):
@@ -20,8 +38,8 @@ def test_the_served_paths_exist(http):
     assert statuses == dict.fromkeys(statuses, 405)
 
 
-def test_the_other_paths_answer_404_as_json(http):
+def test_the_other_paths_answer_404_in_saps_shape(http):
     for path in paths_under("Paths that are not served"):
         response = http.request("GET" if path.endswith("tabulate") else "POST", path)
         assert response.status_code == 404, path
-        assert response.json()
+        assert response.json().keys() & {"error", "status_message"}, path
