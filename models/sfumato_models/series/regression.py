@@ -27,13 +27,15 @@ def line(steps: Values) -> Values:
 
 def waves(steps: Values, period: float, harmonics: int) -> Values:
     """A cosine and a sine for each harmonic; at two steps a wave, the sine is nothing but zeros."""
-    angles = 2 * np.pi * np.outer(steps, np.arange(1, harmonics + 1)) / period
-    columns = np.stack([np.cos(angles), np.sin(angles)], axis=2).reshape(len(steps), -1)
+    first = np.exp(2j * np.pi * steps / period)
+    columns: Values = np.cumprod(np.tile(first[:, None], harmonics), axis=1).view(np.float64)
     return columns[:, :-1] if 2 * harmonics == period else columns
 
 
 def solve(design: Values, target: Values) -> Values:
-    return np.asarray(np.linalg.lstsq(design, target, rcond=1e-10)[0], np.float64)
+    """By the normal equations: far quicker for long columns, and exact enough for scaled ones."""
+    weights = np.linalg.lstsq(design.T @ design, target @ design, rcond=1e-12)[0]
+    return np.asarray(weights, np.float64)
 
 
 def nested_squares(design: Values, target: Values) -> Values:

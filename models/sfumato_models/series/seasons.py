@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import signal, stats
 
-from sfumato_models.series.limits import MAX_PERIOD
+from sfumato_models.series.limits import FITTED_VALUES, MAX_PERIOD
 from sfumato_models.series.reading import Values
 from sfumato_models.series.regression import (
     corrected_aic,
@@ -41,7 +41,8 @@ class Pattern:
     weights: Values
 
     def at(self, steps: Values) -> Values:
-        return _columns(steps, self.seasons) @ self.weights
+        parts = np.array_split(steps, len(steps) // FITTED_VALUES + 1)
+        return np.concatenate([_columns(part, self.seasons) @ self.weights for part in parts])
 
 
 def find_periods(values: Values, natural: Sequence[float] | None) -> list[float]:
@@ -56,12 +57,17 @@ def find_periods(values: Values, natural: Sequence[float] | None) -> list[float]
     periods: list[float] = []
     rest = whole
     for _ in range(_MAX_SEASONS):
-        others = [peak for peak in _peaks(rest) if not _is_near(peak, [*expected, *periods], rest)]
+        others = [
+            peak
+            for peak in _peaks(rest)
+            if not _is_near(peak, [*expected, *_overtones(periods, peak)], rest)
+        ]
         bars = dict.fromkeys(others, _OTHER_P_TIMES_LENGTH / len(whole)) | expected
         margins = {
             period: _surprise(rest, period) + np.log(bar)
             for period, bar in bars.items()
-            if period not in periods
+            if not any(found % period == 0 for found in periods if found <= 2 * _MAX_HARMONICS)
+            and period not in periods
             and is_repeated(period, len(whole))
             and len(whole) >= _LEAST_CYCLES_UNEXPECTED * period * (period not in expected)
         }
@@ -91,11 +97,12 @@ def fit_pattern(values: Values, periods: Sequence[float]) -> Pattern:
     """
     if not periods:
         return Pattern([], np.zeros(0))
-    known = np.flatnonzero(~np.isnan(values))
+    known = np.flatnonzero(~np.isnan(values))[-FITTED_VALUES:]
     steps, target = known.astype(float), values[known]
     trend = line(steps / len(values))
     full = [Season(period, _most_harmonics(period, len(known))) for period in sorted(periods)]
-    design = np.hstack([trend, _columns(steps, full)])
+    all_waves = [waves(steps, season.period, season.harmonics) for season in full]
+    design = np.hstack([trend, *all_waves])
     errors = target - design @ solve(design, target)
     memory = np.clip(errors[1:] @ errors[:-1] / (errors @ errors + 1e-300), 0, 0.99)
 
@@ -105,15 +112,15 @@ def fit_pattern(values: Values, periods: Sequence[float]) -> Pattern:
         return np.asarray(result)
 
     seasons: list[Season] = []
-    for season in full:
-        before = np.hstack([trend, _columns(steps, seasons)])
-        design = whitened(np.hstack([before, _columns(steps, [season])]))
-        squares = nested_squares(design, whitened(target))
-        widths = np.minimum(before.shape[1] + 2 * np.arange(season.harmonics) + 2, len(squares) - 1)
-        costs = corrected_aic(squares[widths], len(known), widths * 1.0)
-        seasons.append(Season(season.period, int(costs.argmin()) + 1))
-    design = whitened(np.hstack([trend, _columns(steps, seasons)]))
-    return Pattern(seasons, solve(design, whitened(target))[trend.shape[1] :])
+    design, target = whitened(trend), whitened(target)
+    for season, columns in zip(full, all_waves, strict=True):
+        width, design = design.shape[1], np.hstack([design, whitened(columns)])
+        widths = np.minimum(width + 2 * np.arange(1, season.harmonics + 1), design.shape[1])
+        squares = nested_squares(design, target).take(widths, mode="clip")
+        best = int(corrected_aic(squares, len(known), widths * 1.0).argmin())
+        seasons.append(Season(season.period, best + 1))
+        design = design[:, : widths[best]]
+    return Pattern(seasons, solve(design, target)[trend.shape[1] :])
 
 
 def _columns(steps: Values, seasons: Sequence[Season]) -> Values:
@@ -188,6 +195,11 @@ def _rounded(period: float, length: int) -> float:
     """A whole number of steps, unless that would drift out of phase over the series."""
     whole = round(period)
     return float(whole if abs(length / whole - length / period) < 0.15 else period)
+
+
+def _overtones(periods: Sequence[float], peak: float) -> list[float]:
+    """Of each period, the whole fraction that is nearest to the peak."""
+    return [period / max(1, round(period / peak)) for period in periods]
 
 
 def _is_near(period: float, others: Sequence[float], values: Values) -> bool:

@@ -13,6 +13,7 @@ from sfumato.api.guard import guarded_router
 from sfumato.api.sap.envelopes import envelope
 from sfumato.api.sap.requests import Options, parse_options, post_on
 from sfumato.errors import refusing_invalid
+from sfumato.serving.series import run_on_series
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.inputs.archives import unpack
 from sfumato_models.inputs.documents import read_document
@@ -68,9 +69,10 @@ async def _answer(
     def respond() -> str:
         return work(_all_series(texts or _file_text(call, files), chosen), chosen)
 
+    count = MAX_VALUES if files else texts.count(chosen.separator) + texts.count("\n")
     return envelope(
         call,
-        [await call.services.scheduler.run_huge("series", respond)],
+        [await run_on_series(call.services.scheduler, count, respond)],
         v1_keys=["response"],
         files=files,
         texts=[texts] if texts else [],

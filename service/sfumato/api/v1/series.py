@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from sfumato.api.call import Call, JsonResponse
 from sfumato.api.guard import guarded_router
 from sfumato.api.v1.common import Answer, Strict
+from sfumato.serving.series import run_on_series
 from sfumato_models.series.calendars import Dates, spell
 from sfumato_models.series.limits import MAX_HORIZON, MAX_PERIOD, MAX_VALUES
 from sfumato_models.series.reading import Aggregate, Series, read_series
@@ -120,7 +121,7 @@ async def forecast_series(call: Call, request: ForecastRequest) -> Response:
             | _reading(request, series, made.periods, made.notes)
         )
 
-    return await call.services.scheduler.run_huge("series", answer)
+    return await run_on_series(call.services.scheduler, len(request.values), answer)
 
 
 @router.post("/change-points", summary="Find where a series changes", response_model=ChangePoints)
@@ -139,7 +140,7 @@ async def find_change_points(call: Call, request: SeriesRequest) -> Response:
             | _reading(request, series, found.periods, found.notes)
         )
 
-    return await call.services.scheduler.run_huge("series", answer)
+    return await run_on_series(call.services.scheduler, len(request.values), answer)
 
 
 def _reading(
