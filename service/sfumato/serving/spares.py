@@ -90,10 +90,8 @@ class Spares:
 
 def _start() -> _Process:
     command = [sys.executable, "-P", "-m", __name__]
-    # In a session of its own, so that Ctrl-C leaves it to finish the server's last calls.
-    return subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
-    )
+    # In a group of its own, so that Ctrl-C leaves it to finish the server's last calls.
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0)
 
 
 def _end(spare: _Process) -> int:
