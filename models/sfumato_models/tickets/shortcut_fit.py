@@ -24,7 +24,8 @@ from sfumato_models.training.splits import Split, validation_folds
 FEWEST_ROWS = 1_000
 """With fewer, validation cannot show a loss as small as the one allowed."""
 
-_ALLOWED_LOSS = 0.001
+# The widest gate within this is a lucky one, so on new tickets the loss is nearer twice as much.
+_ALLOWED_LOSS = 0.0005
 # The validation loss is nearly flat around these on Banking77, CLINC150 and help-desk mail.
 _EMPHASIS, _C = 2, 16
 _NEVER = 2.0
