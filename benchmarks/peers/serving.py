@@ -5,12 +5,19 @@ import sys
 
 import litserve
 import onnxruntime
+import orjson
+from fastapi import Response
 
 
 def session(path):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(path, options)
+
+
+def as_json(content):
+    """FastAPI's own encoding would take a tenth of a large answer's time."""
+    return Response(orjson.dumps(content), media_type="application/json")
 
 
 def serve(api_class):

@@ -9,7 +9,7 @@ import litserve
 import numpy as np
 
 from benchmarks.peers.minilm import DIMENSIONS, Encoder
-from benchmarks.peers.serving import serve
+from benchmarks.peers.serving import as_json, serve
 
 TOP_K = 3
 
@@ -54,7 +54,7 @@ class TextModel(litserve.LitAPI):
         return answers
 
     def encode_response(self, answers):
-        return {"predictions": answers}
+        return as_json({"predictions": answers})
 
 
 if __name__ == "__main__":

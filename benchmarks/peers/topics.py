@@ -7,7 +7,7 @@ import litserve
 import numpy as np
 
 from benchmarks.peers.nmf import factorise
-from benchmarks.peers.serving import serve
+from benchmarks.peers.serving import as_json, serve
 
 TOP_K = 3
 
@@ -31,7 +31,7 @@ class Topics(litserve.LitAPI):
         predictions = [
             {"name": name, "topics": ids, "scores": scores} for name, ids, scores in rows
         ]
-        return {"predictions": predictions, "keywords": keywords}
+        return as_json({"predictions": predictions, "keywords": keywords})
 
 
 if __name__ == "__main__":
