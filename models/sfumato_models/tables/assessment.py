@@ -31,6 +31,7 @@ _LISTED = 20
 _MOST_GROUPS = 100
 _ROWS_FOR_TRAINING_ERROR = 5_000
 _FEW_TEST_ROWS = 50
+_FEW_POSITIVES = 10
 _ADVICE = {
     "overfitting": "The model does much better on the rows it trained on than on new ones. More "
     "rows would help.",
@@ -97,8 +98,13 @@ def assess(evidence: Evidence, group_by: str | None) -> ClassReport | Regression
 
 def _procedure(evidence: Evidence, metrics: dict[str, float]) -> Procedure:
     count, notes = len(evidence.measured.rows), list(evidence.notes)
+    positives = round(count * metrics["target_mean"])
     if count < _FEW_TEST_ROWS:
         notes.append(f"The figures come from only {count} rows, so they are rough.")
+    elif evidence.lesson.target.labels and positives < _FEW_POSITIVES:
+        notes.append(
+            f"The positive class has only {positives} of the tested rows, so its figures are rough."
+        )
     elif metrics.get("auc", metrics.get("r2", 0)) > 0.999:
         notes.append(
             "The model is nearly perfect. Check that all of its key influencers are known at the "

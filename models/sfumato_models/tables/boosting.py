@@ -55,9 +55,10 @@ class TreeLearner:
         settings = {**settings, "learning_rate": _SEARCH_RATE}
         boosters = [data.booster(settings, threads) for data in self._data]
         best, lowest = Validated(np.empty(0), {"num_iterations": 0}), math.inf
+        least_gain = max(_LEAST_GAIN, 1 / len(rows))  # any less is noise
         for rounds in range(_STRIDE, self._most_rounds + 1, _STRIDE):
             margins = np.concatenate(list(map_on_cores(self._advance, boosters)))
-            if (loss := lesson.loss(margins, rows)) < lowest * (1 - _LEAST_GAIN):
+            if (loss := lesson.loss(margins, rows)) < lowest * (1 - least_gain):
                 best, lowest = Validated(margins, {**settings, "num_iterations": rounds}), loss
             if rounds >= best.settings["num_iterations"] + _PATIENCE or time.monotonic() > deadline:
                 break

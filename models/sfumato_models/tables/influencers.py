@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sfumato_models.runtime.cores import map_on_cores
 from sfumato_models.tables.columns import CategoryColumn, Column, Doubles, TextColumn
 from sfumato_models.tables.learner import Lesson
-from sfumato_models.tables.predictor import Predictor
+from sfumato_models.tables.predictor import Predictor, in_parts
 from sfumato_models.tables.report import GroupEffect, Influencer
 
 Members = NDArray[np.bool_]
@@ -32,8 +32,7 @@ def find_influencers(predictor: Predictor, lesson: Lesson) -> list[Influencer]:
             classes = None if positive is None else np.full(len(rows), positive)
             return predictor.explained(lesson.features[rows], classes)[1]
 
-        parts = np.split(sample, range(step, len(sample), step))
-        return np.concatenate(list(map_on_cores(part, parts)))
+        return np.concatenate(list(map_on_cores(part, in_parts(sample, step))))
 
     contributions = explain(target.positive)
     sizes = np.abs(explain(None) if target.outputs > 1 else contributions).mean(axis=0)

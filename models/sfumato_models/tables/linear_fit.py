@@ -12,7 +12,7 @@ from sfumato_models.tables.columns import Doubles
 from sfumato_models.tables.layout import Arrays
 from sfumato_models.tables.learner import Lesson, Validated
 from sfumato_models.tables.linear import Linear
-from sfumato_models.tables.predictor import ModelKind
+from sfumato_models.tables.predictor import ModelKind, in_parts
 from sfumato_models.training.keys import Indices
 from sfumato_models.training.logistic import fit_head
 from sfumato_models.training.matrices import Joined
@@ -36,8 +36,7 @@ class LinearLearner:
 
         def margins(fold: Fold) -> list[Doubles]:
             model = self.fit(fold.training, settings, deadline)
-            parts = np.split(fold.held_out, range(step, len(fold.held_out), step))
-            return [model.margins(lesson.features[rows]) for rows in parts]
+            return [model.margins(lesson.features[rows]) for rows in in_parts(fold.held_out, step)]
 
         parts = [part for fold in map_on_cores(margins, self._folds) for part in fold]
         return Validated(np.concatenate(parts), settings)

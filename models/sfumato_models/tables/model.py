@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,27 +11,15 @@ from sfumato_models.drift.watch import Watch
 from sfumato_models.errors import InputError
 from sfumato_models.files import ModelFiles
 from sfumato_models.input_fields import InputField
-from sfumato_models.runtime.cores import map_on_cores
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.runtime.tensors import TensorModel
-from sfumato_models.tables.columns import Column, Doubles, Errors
+from sfumato_models.tables.columns import Column, Doubles
 from sfumato_models.tables.preparation import PREPARATION, Preparation, Row
-
-if TYPE_CHECKING:
-    from sfumato_models.inputs.tables import Table
 
 Prediction = dict[str, Any]
 """Plain JSON values, with at least `value`."""
 Results = dict[str, NDArray[Any]]
 """Columns of results by name, each with one value a row. Text has the `object` dtype."""
-
-_TURNS_AT_ONCE = 64
-
-
-class Scored(NamedTuple):
-    results: Results
-    errors: Errors
-    """The results of these rows mean nothing."""
 
 
 class TableModel(ABC):
@@ -69,14 +57,6 @@ class TableModel(ABC):
 
     def explain(self, rows: Sequence[Row]) -> list[Prediction | InputError]:
         return self.predict(rows, explain=True)
-
-    def score(self, table: "Table") -> Scored:
-        features, errors = self.preparation.of_table(table)
-        step = _TURNS_AT_ONCE * self.batch_size
-        blocks = (features[start : start + step] for start in range(0, len(features), step))
-        parts = list(map_on_cores(lambda block: self.results(np.ascontiguousarray(block)), blocks))
-        results = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return Scored(results, errors)
 
 
 def _input_field(column: Column) -> InputField:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from sfumato_models.feedback.checking import Example
@@ -85,8 +86,7 @@ class Predictor:
 
     def outputs_in_parts(self, features: Doubles, rows: Indices) -> Doubles:
         """For very many of the rows of `features`."""
-        step = _TURNS_IN_A_PART * self.rows_in_a_turn
-        parts = np.split(rows, range(step, len(rows), step))
+        parts = in_parts(rows, _TURNS_IN_A_PART * self.rows_in_a_turn)
         return np.concatenate(list(map_on_cores(lambda part: self.outputs(features[part]), parts)))
 
     def explained(
@@ -111,6 +111,10 @@ class Predictor:
         if not self.outcome.labels:
             return scaled[:, 0] + self.outcome.offset
         return probabilities_of(as_logits(scaled))
+
+
+def in_parts(rows: NDArray[Any], size: int) -> list[NDArray[Any]]:
+    return np.split(rows, range(size, len(rows), size))
 
 
 def output_count(class_count: int) -> int:
@@ -169,7 +173,8 @@ class TablePredictor(TableModel):
         return predictions
 
     def results(self, features: Doubles) -> Results:
-        outputs = self.predictor.outputs(features)
+        parts = in_parts(features, _TURNS_IN_A_PART * self.batch_size)
+        outputs = np.concatenate(list(map(self.predictor.outputs, parts)))
         if not self.labels:
             return {"value": outputs}
         best = np.array(self.labels, object)[outputs.argmax(axis=1)]

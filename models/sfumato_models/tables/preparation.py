@@ -25,6 +25,7 @@ Row = Mapping[str, Cell]
 
 _MOST_SUGGESTIONS = 3
 _LONGEST_SUGGESTION = 100
+_LONGEST_NAME = 1_000
 
 
 class Prepared(NamedTuple):
@@ -93,7 +94,7 @@ class Preparation(JsonFile):
 
     def _spellings(self, given: Collection[str]) -> dict[str, str]:
         """How the caller spells each of the columns."""
-        by_key = {name_key(name): name for name in given}
+        by_key = {name_key(name): name for name in given if len(name) <= _LONGEST_NAME}
         if missing := [name for name, key in self._keys.items() if key not in by_key]:
             known = set(self._keys.values())
             others = {key: name for key, name in by_key.items() if key not in known}

@@ -7,13 +7,15 @@ from sfumato_models.inputs.folders import label_key
 YES = frozenset({"yes", "y", "true", "t", "1", "x", "ja", "j", "wahr", "oui", "si", "sí", "sim"})
 NO = frozenset({"no", "n", "false", "f", "0", "nein", "falsch", "non", "não", "nee"})
 
+_LONGEST_KEY = 1_000  # composing accents can take quadratic time
+_LONGEST_TEXT = 20_000
 _WHOLE_NUMBER = re.compile(r"([0-9]+)(?:\.0+)?")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 
 
 def category_key(text: str) -> str:
     """What `North` and `NORTH ` have in common, or `007`, `7` and `7.0`."""
-    key = " ".join(label_key(text).split())
+    key = " ".join(label_key(text[:_LONGEST_KEY]).split())
     whole = _WHOLE_NUMBER.fullmatch(key)
     return (whole[1].lstrip("0") or "0") if whole else key
 
@@ -35,4 +37,5 @@ def is_yes_or_no(keys: set[str]) -> bool:
 
 
 def words_of(text: str) -> list[str]:
-    return _WORD.findall(label_key(text))
+    is_short = len(text) <= _LONGEST_KEY
+    return _WORD.findall(label_key(text) if is_short else text[:_LONGEST_TEXT].casefold())

@@ -164,7 +164,7 @@ def _prepare(
     survey, strong = without_leaks(survey, target, distinct, set(map(table.find, options.keep)))
     notes = [*target.notes, *survey.notes, *strong]
     if copies := len(keys) - len(np.unique(keys)):
-        notes.append(f"{copies:,} rows repeat others. Each was tested or learned with its copies.")
+        notes.append(f"Repeated rows, which were kept on one side of each split: {copies:,}.")
     return learn(survey, target.rows[rows]), keys, split, notes
 
 
