@@ -35,8 +35,8 @@ def quietly(done, total):
     assert done <= total
 
 
-def embedded(folder):
-    return Settings(data_dir=folder, database_url=None, blob_url=None, api_key=None, inbox_url=None)
+def embedded(folder, url=None):
+    return Settings(data_dir=folder, database_url=url, blob_url=None, api_key=None, inbox_url=None)
 
 
 def contents(settings):
@@ -224,9 +224,11 @@ def test_any_damage_to_the_file_is_named_or_harmless(backup, tmp_path):
         assert outcome == expected
 
 
-def test_a_backup_among_writes_is_of_one_moment(tmp_path):
+@pytest.mark.parametrize("is_shared", [False, pytest.param(True, marks=pytest.mark.external)])
+def test_a_backup_among_writes_is_of_one_moment(is_shared, request, tmp_path):
     """Each transaction adds a row to two tables that are copied one after the other."""
-    settings, done = embedded(tmp_path / "data"), threading.Event()
+    url = request.getfixturevalue("postgres").new_database() if is_shared else None
+    settings, done = embedded(tmp_path / "data", url), threading.Event()
     with open_storage(settings) as (database, _):
 
         def write():

@@ -168,6 +168,21 @@ def test_an_unreadable_item_shows_in_the_exit_code(sfumato, files, colours):
     assert "junk.png is not a" in lines[2]
 
 
+def test_documents_are_classified_around_one_that_is_not_text(sfumato, tmp_path):
+    write_files(tmp_path, {"a.pdf": b"%PDF-1.7", "b.txt": b"My parcel has not arrived."})
+    labels = ("--label", "delivery", "--label", "billing")
+    pdf, letter = sfumato.json("predict", tmp_path, *labels, exits=Exit.SOME_ITEMS)["predictions"]
+    assert "not plain text" in pdf["error"]
+    assert letter["results"][0]["label"] == "delivery"
+
+
+def test_an_ambiguous_table_names_the_flag_that_settles_it(sfumato, trained, tmp_path):
+    (path := tmp_path / "new.csv").write_text("size;town;stars\n1.100;A;1\n")
+    asking = ("predict", path, "-m", "cli-shops")
+    assert "--read decimal=" in sfumato(*asking, exits=Exit.REFUSED).stderr
+    assert sfumato.json(*asking, "--read", "decimal=,")["predictions"][0]["value"] == "yes"
+
+
 def test_an_infer_key_predicts_and_nothing_more(sfumato, files, colours):
     secret = sfumato("keys", "create", "cli-shop", "-m", colours).stdout.strip()
     sfumato("predict", files / "red.png", "-m", colours, "--key", secret)

@@ -10,6 +10,14 @@ from tests.commands import Commands
 from tests.every_task import TICKETS
 
 
+@pytest.fixture(scope="module")
+def sfumato(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("demo")) as server:
+        sfumato = Commands(server)
+        sfumato.greeting = sfumato("demo").stdout
+        yield sfumato
+
+
 @pytest.mark.parametrize("simulate", [simulate_customers, simulate_tickets])
 def test_a_seed_settles_the_simulated_rows(simulate):
     assert simulate(20) == simulate(20) != simulate(20, seed=1)
@@ -25,13 +33,6 @@ def test_someone_elses_dataset_is_neither_replaced_nor_removed(server):
 
 @pytest.mark.external
 class TestTheWholeDemo:
-    @pytest.fixture(scope="class")
-    def sfumato(self, tmp_path_factory):
-        with Server(tmp_path_factory.mktemp("demo")) as server:
-            sfumato = Commands(server)
-            sfumato.greeting = sfumato("demo").stdout
-            yield sfumato
-
     def test_what_it_suggests_works(self, sfumato):
         suggested = [line for line in sfumato.greeting.splitlines() if line.startswith("  sfumato")]
         assert suggested

@@ -80,7 +80,7 @@ def change_points(
     aggregate: Aggregate = None,
     read: Reading = None,
 ) -> None:
-    """Find where a column of numbers changed its level, trend or spread."""
+    """Find where a series changed its level, trend or spread."""
     values, dates = _read_series(path, value, date, read)
     answer = session.client.series.change_points(
         values, dates=dates, period=period, aggregate=aggregate

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from sfumato.cli.exits import UsageError
+from sfumato.cli.output import inert
 
 Paths = Annotated[list[Path] | None, typer.Argument(help="Files, archives or folders.")]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL")]
@@ -74,8 +75,6 @@ def check_target(path: Path, force: bool) -> None:
 
 def confirm(question: str, yes: bool) -> None:
     """A script cannot be asked, so it must say --yes."""
-    from sfumato.cli.output import inert
-
     if yes:
         return
     if not typer.get_text_stream("stdin").isatty():

@@ -21,11 +21,9 @@ def choose(
     client: "Client", dataset: "Dataset", latest: "Version | None", task: str | None, given: Options
 ) -> tuple[str, Options]:
     """`latest` is the model's newest version. Unless columns are named anew, it is the pattern."""
-    if latest and task in (None, latest["task"]):
+    if latest and latest["source"] == "trained" and task in (None, latest["task"]):
         task = latest["task"]
-        if latest["source"] == "trained" and given.keys().isdisjoint(
-            ("target", "inputs", "outputs")
-        ):
+        if given.keys().isdisjoint(("target", "inputs", "outputs")):
             return task, _merged(latest["options"], given)
     task = task or _obvious_task(client, dataset, given)
     return task, _in_the_words_of(task, given)

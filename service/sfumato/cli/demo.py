@@ -1,5 +1,6 @@
 """`sfumato demo`."""
 
+from collections.abc import Mapping
 from typing import Annotated
 
 import typer
@@ -24,7 +25,7 @@ def demo(
     session: Session,
     remove: Annotated[bool, typer.Option("--remove", help="Delete the examples again.")] = False,
 ) -> None:
-    """Load simulated tickets, orders and customers, and train models on them."""
+    """Load simulated examples, with trained models."""
     from sfumato.demo.loading import Demo
 
     client = session.client
@@ -39,7 +40,7 @@ def demo(
     return session.show({"models": models, "console": f"{client.url}/"}, _show_loaded)
 
 
-def _show_loaded(result: dict[str, object]) -> None:
+def _show_loaded(result: Mapping[str, object]) -> None:
     output.line(f"These models know simulated data only: {output.shown(result['models'])}.")
     output.line(f"See them in the console at {result['console']}, or try:")
     output.line()

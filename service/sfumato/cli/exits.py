@@ -1,6 +1,7 @@
 """Errors as one line and an exit code that a script can act on."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -27,6 +28,8 @@ _BY_STATUS = {401: Exit.KEY, 403: Exit.KEY, 404: Exit.NOT_FOUND} | dict.fromkeys
     (408, 429, 502, 503, 504), Exit.UNAVAILABLE
 )
 
+_TABLE_OPTION = re.compile(r"`(header|sheet|decimal|date_order|encoding|delimiter|ragged)\b")
+
 
 class UsageError(SfumatoError):
     """The command needs other arguments, and the message says which."""
@@ -43,6 +46,8 @@ def exiting_on_errors(*, as_json: bool = False) -> Iterator[None]:
     except (SfumatoError, OSError) as error:
         code, message = _code(error), _message(error)
         say(f"Error: {message}")
+        if option := _TABLE_OPTION.search(message):
+            say(f"Here, that option is --read {option[1]}=VALUE.")
         for note in getattr(error, "__notes__", ()):
             say(note)
         if as_json:

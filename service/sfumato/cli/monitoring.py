@@ -126,7 +126,8 @@ def delete(
 
 def _counts(side: Mapping[str, Any]) -> dict[str, Any]:
     latency = {f"{name} ms": value for name, value in (side["latency_ms"] or {}).items()}
-    return {key: side[key] for key in ("version", "calls", "items", "errors", "refused")} | latency
+    counts = {key: side[key] for key in ("version", "calls", "items", "errors", "refused")}
+    return {**counts, **latency}
 
 
 def _show_traffic(traffic: "Traffic") -> None:

@@ -1,7 +1,8 @@
 """`sfumato predict`: one command for every kind of model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +13,7 @@ from sfumato.cli.answers import Answer, show_answer, show_suppliers
 from sfumato.cli.arguments import Paths, Reading, TopK, assignments, nested, split_reference
 from sfumato.cli.exits import Exit, UsageError
 from sfumato.cli.session import Session, remote
+from sfumato_models.errors import InputError
 
 if TYPE_CHECKING:
     from sfumato.client import Client
@@ -79,6 +81,8 @@ def predict(
     task = _task_of(session.client, model) if model else ""
     if task == "supplier-ranking":
         return session.show(_about_suppliers(question, health), show_suppliers)
+    if health:
+        raise UsageError("--health needs a --model that ranks suppliers.")
     if not (paths or texts or values):
         raise UsageError("Give files, --text or --set COLUMN=VALUE to ask about.")
     answer = _ask(question, task)
@@ -117,10 +121,25 @@ def _about_texts(question: _Question, task: str) -> Answer:
         return texts.features(question.texts, model=model)
     if not (model or question.labels):
         raise UsageError("Name a --model, or give each --label to classify without one.")
-    documents = reading.read_documents(question.paths) if question.paths else {}
-    contents, labels = list(documents.values()) or question.texts, question.labels or None
-    answer = texts.classify(contents, model=model, labels=labels, top_k=question.top_k)
-    return _with_sources(answer, list(documents))
+    labels = question.labels or None
+    classify = partial(texts.classify, model=model, labels=labels, top_k=question.top_k)
+    return (
+        _about_documents(question.paths, classify) if question.paths else classify(question.texts)
+    )
+
+
+def _about_documents(paths: Sequence[Path], classify: Callable[[list[str]], Answer]) -> Answer:
+    documents = reading.read_documents(paths)
+    readable = [text for _, text in documents if isinstance(text, str)]
+    if not readable:
+        raise InputError(str(documents[0][1]) if documents else "The archive holds no files.")
+    answer = classify(readable)
+    found = iter(answer["predictions"])
+    predictions = [
+        {"source": name, **(next(found) if isinstance(text, str) else {"error": str(text)})}
+        for name, text in documents
+    ]
+    return {**answer, "predictions": predictions}
 
 
 def _about_rows(question: _Question, task: str) -> Answer:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from sfumato.cli.arguments import assignments
 from sfumato.cli.exits import UsageError
+from sfumato.cli.output import say
+from sfumato_models.errors import InputError
 
 if TYPE_CHECKING:
     from sfumato_models.inputs.file import InputFile
@@ -25,8 +27,6 @@ def read_table(paths: Sequence[Path], read: Sequence[str] | None) -> "Table":
         options = TableOptions(**given)
     table = tables.read_table([Upload(file, options) for file in _files(paths)])
     if table.skipped:
-        from sfumato.cli.output import say
-
         first = table.skipped[0]
         say(f"Lines skipped: {len(table.skipped):,}, such as {first.name} ({first.reason}).")
     return table
@@ -38,16 +38,23 @@ def rows_of(table: "Table", types: Mapping[str, str]) -> list[dict[str, Any]]:
     wanted = {**({"id": "text"} if "id" in table else {}), **types}
     columns = {name: _cells(table, name, kind) for name, kind in wanted.items() if name in table}
     if columns.keys().isdisjoint(types):
-        table.find(next(iter(types)))
+        table.find(next(iter(types)))  # raises, and lists the columns that there are
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def read_documents(paths: Sequence[Path]) -> dict[str, str]:
+def read_documents(paths: Sequence[Path]) -> list[tuple[str, str | InputError]]:
+    """Each file's name with its text, or with why it has none."""
     from sfumato_models.inputs.archives import unpack
     from sfumato_models.inputs.documents import read_document
 
+    def text_of(file: "InputFile") -> str | InputError:
+        try:
+            return read_document(file)
+        except InputError as error:
+            return error
+
     with unpack(_files(paths)) as unpacked:
-        return {file.name: read_document(file) for file in unpacked.files}
+        return [(file.name, text_of(file)) for file in unpacked.files]
 
 
 def _files(paths: Sequence[Path]) -> "list[InputFile]":

@@ -31,7 +31,7 @@ def score(
     read: Reading = None,
     force: Force = False,
 ) -> None:
-    """Predict for a whole table or folder, and save the results as a file."""
+    """Predict for a whole table or folder, into a file."""
     client, file_format = session.client, out.suffix.lower().removeprefix(".")
     if bool(paths) == bool(dataset):
         raise UsageError("Name either the files to score, or an uploaded --dataset.")

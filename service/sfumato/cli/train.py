@@ -13,6 +13,7 @@ from sfumato.cli.exits import UsageError
 from sfumato.cli.jobs import show_outcome
 from sfumato.cli.progress import watch_own
 from sfumato.cli.session import Session, remote
+from sfumato.lifecycle.names import check_name
 from sfumato_models.errors import SfumatoError
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ def train(
     named = {"target": target, "ignore": ignore, "inputs": inputs, "outputs": outputs}
     given: Options = nested(option, json_or_text)
     given |= {name: value for name, value in named.items() if value}
+    check_name(model, "model")  # before the upload, which may be long
     client = session.client
     latest = _latest_version(client, model)
     data = _data(client, model, paths, dataset, read, replace)
@@ -84,8 +86,8 @@ def train(
         if paths:
             error.add_note(f"To save uploading again, pass --dataset {data['name']} and no files.")
         raise
-    pattern = latest if latest and len(options) > len(given) else None
-    like = f", with the options of version {pattern['version']}" if pattern else ""
+    is_like_latest = latest and len(options) > len(given)
+    like = ", with the options of its newest version" if is_like_latest else ""
     output.say(f"Job {job['id']} trains {model} for {task}{like}.")
     if wait:
         show_outcome(session, watch_own(client, job["id"]))

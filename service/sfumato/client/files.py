@@ -74,7 +74,7 @@ def _groups(sources: Sequence[Source]) -> list[tuple[str | None, list[InputFile]
     if not sources:
         raise InputError("Name at least one file or folder.")
     paths = [_absolute(source) for source in sources if not isinstance(source, tuple)]
-    base = Path(os.path.commonpath([path.parent for path in paths] or ["/"]))
+    base = Path(os.path.commonpath([path.parent for path in paths] or [Path("/")]))
     return [
         (None, [_in_memory(*source)]) if isinstance(source, tuple) else _on_disk(source, base)
         for source in sources
