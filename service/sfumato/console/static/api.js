@@ -53,7 +53,8 @@ export async function sendForBlob(request, { credential, onProgress } = {}) {
   if (status < 400) return response;
   if (status === 401 && !credential) dispatchEvent(new Event("signedout"));
   const isProblem = response.type.includes("json");
-  const detail = isProblem ? JSON.parse(await response.text()).detail : null;
+  const problem = isProblem ? JSON.parse(await response.text()) : {};
+  const detail = problem.detail ?? problem.error_description;
   throw new ApiError(detail ?? `The server, or a proxy before it, answered ${status}.`, status);
 }
 

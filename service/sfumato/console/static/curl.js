@@ -4,7 +4,7 @@ import { BASE, pairs } from "./api.js";
 
 export function curl({ path, json, form }) {
   const parts = [`curl ${quoted(BASE + path)} -H "APIKey: $KEY"`, ...pairs(form).map(formField)];
-  if (json) parts.push(`-d ${quoted(JSON.stringify(json))}`);
+  if (json) parts.push(`-d ${quoted(spaced(json))}`);
   return parts.join(" \\\n  ");
 }
 
@@ -16,5 +16,8 @@ function formField([name, value]) {
     : value.name;
   return `-F ${quoted(`${name}=@${file}`)}`;
 }
+
+// With spaces, at which a long line can wrap.
+const spaced = (json) => JSON.stringify(json, null, 1).replace(/\n */g, " ");
 
 const quoted = (text) => (/^[\w@=:/.-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`);

@@ -8,7 +8,7 @@ const times = (options) => {
 };
 
 export const count = numbers({ maximumFractionDigits: 0 });
-export const compact = numbers({ notation: "compact", maximumSignificantDigits: 4 });
+
 export const tenths = numbers({ minimumFractionDigits: 1, maximumFractionDigits: 1 });
 export const hundredths = numbers({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
 export const roughPercent = numbers({ style: "percent", maximumFractionDigits: 1 });
@@ -18,12 +18,15 @@ export const percent = numbers({
   maximumFractionDigits: 1,
 });
 
-/** Three significant digits, but all the digits before the point. */
-export const number = numbers({
-  maximumSignificantDigits: 3,
-  maximumFractionDigits: 0,
-  roundingPriority: "morePrecision",
-});
+// So many significant digits, but always all those before the point.
+const significant = (maximumSignificantDigits) =>
+  numbers({
+    maximumSignificantDigits,
+    maximumFractionDigits: 0,
+    roundingPriority: "morePrecision",
+  });
+export const number = significant(3);
+export const precise = significant(5);
 
 export const signed = (value) => (value < 0 ? "−" : "+") + number(Math.abs(value));
 export const plural = (n, noun, many = `${noun}s`) => `${count(n)} ${n === 1 ? noun : many}`;
@@ -49,7 +52,7 @@ export const words = (name) => name.charAt(0).toUpperCase() + name.slice(1).repl
 /** Any JSON value, on one line. */
 export function plain(value) {
   if (value == null) return "–";
-  if (typeof value === "number") return number(value);
+  if (typeof value === "number") return precise(value);
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value === "string") return value;
   const parts = Array.isArray(value)

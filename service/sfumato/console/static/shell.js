@@ -13,14 +13,20 @@ const SECTION_OF = { upload: "datasets", train: "jobs", score: "jobs" };
 export function shell(caller, signOut) {
   const main = h("main", { tabindex: -1 });
   const nav = menu(caller, signOut);
-  const toggle = h("button.button.quiet.menu-toggle", { onclick: flip }, icon("menu"), "Menu");
+  const toggle = h(
+    "button.button.quiet.menu-toggle",
+    { onclick: flip, "aria-expanded": "false" },
+    icon("menu"),
+    "Menu",
+  );
 
   function flip() {
     toggle.ariaExpanded = String(toggle.ariaExpanded !== "true");
   }
 
+  nav.addEventListener("click", () => (toggle.ariaExpanded = "false"));
+
   function markCurrent() {
-    toggle.ariaExpanded = "false";
     const [, first = "", second] = location.hash.split(/[/?]/);
     const current = first === "try" ? to(first, second) : to(SECTION_OF[first] ?? first);
     for (const link of nav.querySelectorAll("a")) {

@@ -10,7 +10,7 @@ export function bars(rows, { format = percent, max } = {}) {
   const domain = [Math.min(0, ...values), max ?? Math.max(0, ...values)];
   const line = ({ label, value, tone, text = format(value) }) =>
     h("li", h("span.bar-label", label), bar(value, { domain, tone }), h("span.bar-value", text));
-  return h("ul.bars", rows.map(line));
+  return h("ul.bars", { class: max == null && "relative" }, rows.map(line));
 }
 
 /** The API's `[{ label, score }]`, best first. */
@@ -45,11 +45,15 @@ export function pairedBars(rows, names) {
       ),
       h("span.bar-value", values.map(percent).join(" → ")),
     );
-  return [legend(names.map((name, n) => ({ name, tone: tones[n] }))), h("ul.bars", rows.map(line))];
+  return [
+    legend(names.map((name, n) => ({ name, tone: tones[n] }))),
+    h("ul.bars.relative", rows.map(line)),
+  ];
 }
 
-/** An estimate from 0 to 100 as a dot, on a band from the low to the high end of its interval. */
-export function intervalBar(value, [low, high]) {
+/** An estimate as a dot, on a band from the low to the high end of its interval. */
+export function intervalBar(estimate, interval, domain) {
+  const [value, low, high] = [estimate, ...interval].map(linearScale(domain));
   return svg(
     "svg.interval.first",
     { "aria-hidden": "true" },

@@ -1,18 +1,18 @@
 // Charts with two axes. All places are percentages, so a chart fits any width and keeps its type size.
 
 import { h, svg } from "../dom.js";
-import { compact, number } from "../format.js";
+import { precise } from "../format.js";
 import { fold } from "../ui/content.js";
 import { table } from "../ui/table.js";
 import { legend } from "./bars.js";
-import { extent, linearScale, roundTicks } from "./scales.js";
+import { extent, linearScale, roundTicks, tickLabels } from "./scales.js";
 
 const MOST_TABLE_ROWS = 500;
 
 /**
  * An axis is `{ title, format?, tickFormat?, ticks?, include?, whole? }`.
  * A series is `{ name, kind, tone, points }`. A point is `[x, y]`, or for a band `[x, low, high]`.
- * `kind` is "line", "dashed", "dots", "columns" or "band". `marks` are `{ at, title }` on the x axis.
+ * `kind` is "line", "dashed", "dots", "upright" or "band". `marks` are `{ at, title }` on the x axis.
  * `alternative` draws a table in place of the plain one of the points.
  */
 export function plot({ description, x, y, series, marks = [], alternative }) {
@@ -50,14 +50,14 @@ export function plot({ description, x, y, series, marks = [], alternative }) {
   );
 }
 
-function axis({ title, format = number, tickFormat, ticks, include = [], whole }, values) {
+function axis({ title, format, tickFormat = format, ticks, include = [], whole }, values) {
   const range = extent([...include, ...values.filter((value) => value != null)]);
   const shown = ticks ?? roundTicks(range, whole ? 1 : 0);
   const scale = linearScale(extent([...range, ...shown]));
   return {
     title,
-    format,
-    tickFormat: tickFormat ?? (format === number ? compact : format),
+    format: format ?? precise,
+    tickFormat: tickFormat ?? tickLabels(shown),
     ticks: shown,
     scale,
   };
@@ -96,12 +96,12 @@ const dots = (points, place, axes) =>
   points.map((point) =>
     svg(
       "circle",
-      { cx: `${place.x(point[0])}%`, cy: `${place.y(point[1])}%`, r: 4 },
+      { cx: `${place.x(point[0])}%`, cy: `${place.y(point[1])}%`, r: 4.5 },
       tooltip(point, axes),
     ),
   );
 
-function columns(points, place, axes) {
+function upright(points, place, axes) {
   const width = 75 / points.length;
   const box = ([x, y]) => ({
     x: `${place.x(x) - width / 2}%`,
@@ -112,7 +112,7 @@ function columns(points, place, axes) {
   return points.filter(([, y]) => y).map((point) => svg("rect", box(point), tooltip(point, axes)));
 }
 
-const SHAPES = { line, dashed: line, band, dots, columns };
+const SHAPES = { line, dashed: line, band, dots, upright };
 
 function asTable(description, x, y, series) {
   const rows = series.flatMap(({ name, points }) =>

@@ -28,3 +28,12 @@ export function spreadTicks(values) {
   const step = Math.ceil(values.length / TICKS);
   return values.filter((_, n) => n % step === Math.floor(step / 2));
 }
+
+/** A format that is as short as it can be while it tells round ticks apart. */
+export function tickLabels(ticks) {
+  const largest = Math.max(...ticks.map(Math.abs));
+  const digits = Math.ceil(Math.log10(largest / (ticks[1] - ticks[0]))) + 1;
+  const notation = largest >= 10_000 ? "compact" : "standard";
+  return new Intl.NumberFormat("en", { notation, maximumSignificantDigits: Math.min(digits, 15) })
+    .format;
+}

@@ -48,7 +48,12 @@ const actions = (name) => [
 
 function fileCards({ kind, classes, splits }, preview) {
   const draw = (item) =>
-    tile(itemPhoto(item), h("strong", item.label), itemText(item), h("small", item.name));
+    tile(
+      itemPhoto(item),
+      h("strong", item.label),
+      itemText(item),
+      h("small", { title: item.name }, item.name.split("/").at(-1)),
+    );
   const look = kind === "images" ? "photos" : "texts";
   return [
     card(

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { plural } from "../format.js";
 import { to } from "../router.js";
 import { SERVICES } from "../services.js";
-import { card, linkButton, notice, page, prose } from "../ui/content.js";
+import { card, linkButton, notice, page } from "../ui/content.js";
 import { icon } from "../ui/icons.js";
 import { table } from "../ui/table.js";
 import { JOB_COLUMNS } from "./jobs.js";
@@ -55,7 +55,7 @@ async function lifecycle() {
   const latest = { title: "Latest jobs", actions: linkButton("All jobs", to("jobs")) };
   return [
     h("ol.shortcuts.steps", steps),
-    jobs.total ? card(latest, table("Latest jobs", JOB_COLUMNS, jobs.items)) : notice(prose(DEMO)),
+    jobs.total ? card(latest, table("Latest jobs", JOB_COLUMNS, jobs.items)) : notice(DEMO),
   ];
 }
 

@@ -3,7 +3,7 @@ import { fill, h } from "../dom.js";
 import { moment } from "../format.js";
 import { action, copyable } from "../ui/actions.js";
 import { badge, card, notice, page } from "../ui/content.js";
-import { checkboxes, radios, text } from "../ui/fields.js";
+import { checkboxes, NO_FIELD, radios, text } from "../ui/fields.js";
 import { dependent, form } from "../ui/form.js";
 import { pagedTable } from "../ui/table.js";
 
@@ -53,7 +53,7 @@ function newKeyForm(trained, onCreated) {
   const models = dependent(role, (chosen) =>
     chosen === "infer" && trained.length
       ? checkboxes("Your models that it may call", trained)
-      : { read: () => undefined },
+      : NO_FIELD,
   );
   const shown = h("div.stack", { tabindex: -1 });
 

@@ -6,13 +6,13 @@ import { go, to } from "../router.js";
 import { describeTask } from "../services.js";
 import { whoami } from "../session.js";
 import { card, empty, linkButton, page } from "../ui/content.js";
-import { checkboxes, select } from "../ui/fields.js";
+import { checkboxes, NO_FIELD, select } from "../ui/fields.js";
 import { dependent, form } from "../ui/form.js";
 import { noDatasets } from "./datasets.js";
 import { columnChoices, datasetField } from "./train.js";
 import { modelField } from "./try/workbench.js";
 
-const SERVICES_FOR = { images: ["photos"], texts: ["texts"], tables: ["rows", "tickets"] };
+const SERVICES_FOR = { images: ["photos"], texts: ["texts"], tables: ["rows", "tickets", "texts"] };
 const FORMATS = [
   { value: "csv", title: "CSV" },
   { value: "parquet", title: "Parquet" },
@@ -32,8 +32,8 @@ export default async function ({ query }) {
   const format = select("File format", FORMATS);
 
   async function run() {
-    const { model, keep } = scoring.read();
-    const options = { format: format.read(), keep };
+    const { model, ...chosen } = scoring.read();
+    const options = { format: format.read(), ...chosen };
     const job = await post("/v1/jobs", {
       task: "batch-scoring",
       dataset: dataset.read().name,
@@ -54,13 +54,22 @@ function scoringFields(dataset, models, wanted) {
     SERVICES_FOR[dataset.kind].includes(describeTask(task).service),
   );
   if (!suited.length) return noModel(dataset);
-  const model = modelField(suited, wanted);
+  const model = modelField(
+    suited.toSorted((a, b) => a.pretrained - b.pretrained),
+    wanted,
+  );
   const keep = checkboxes("Columns to keep", columnChoices(dataset), {
     hint: "They stand beside the answers. With none ticked, all are kept.",
   });
+  const isTable = dataset.kind === "tables";
+  const text = dependent(model, ({ task }) =>
+    isTable && describeTask(task).service === "texts"
+      ? select("Column with the text", columnChoices(dataset), { value: "text" })
+      : NO_FIELD,
+  );
   return {
-    node: [model.node, dataset.kind === "tables" && keep.node],
-    read: () => ({ model: model.read().reference, keep: keep.read() }),
+    node: [model.node, text.node, isTable && keep.node],
+    read: () => ({ model: model.read().reference, text: text.read(), keep: keep.read() }),
   };
 }
 

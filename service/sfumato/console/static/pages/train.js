@@ -2,7 +2,7 @@
 
 import { getAll, post } from "../api.js";
 import { h } from "../dom.js";
-import { plural } from "../format.js";
+import { count } from "../format.js";
 import { go, to } from "../router.js";
 import { describeTask } from "../services.js";
 import { card, page } from "../ui/content.js";
@@ -67,7 +67,7 @@ export function columnChoices({ tables }) {
   return [...byName.values()].map(({ name, type, distinct }) => ({
     value: name,
     title: name,
-    hint: `${type}, ${plural(distinct, "value")}`,
+    hint: `${type}, ${count(distinct)} distinct`,
   }));
 }
 

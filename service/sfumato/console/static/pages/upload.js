@@ -31,8 +31,8 @@ export default async function ({ query, signal }) {
       form,
     };
     await send(request, { onProgress: progress.show }).finally(progress.hide);
-    toast(`Uploaded to ${dataset}.`);
-    if (!signal.aborted) go("datasets", dataset);
+    if (signal.aborted) toast(`Uploaded to ${dataset}.`);
+    else go("datasets", dataset);
   }
 
   return page(
@@ -63,10 +63,19 @@ async function mayTake(name) {
 function uploadProgress() {
   const [bar, label] = [h("progress", { "aria-label": "Upload" }), h("p.hint")];
   const node = h("div", { hidden: true }, bar, label);
+  const askBeforeLeaving = (event) => event.preventDefault();
+
   function show(share) {
+    addEventListener("beforeunload", askBeforeLeaving);
     node.hidden = false;
     bar.value = share || 0;
     fill(label, share < 1 ? `Sent ${roughPercent(share)}` : "Sent. The server is reading it…");
   }
-  return { node, show, hide: () => (node.hidden = true) };
+
+  function hide() {
+    removeEventListener("beforeunload", askBeforeLeaving);
+    node.hidden = true;
+  }
+
+  return { node, show, hide };
 }

@@ -22,7 +22,7 @@ export function groupTiles(groups, noun) {
     tile(
       null,
       h("h3", `${noun} ${id}`, name && `: ${name}`),
-      h("span.gauge", bar(share), h("span.hint", `${percent(share)} · ${count(rows ?? size)}`)),
+      h("span.gauge", bar(share), h("span.hint", `${count(rows ?? size)} (${percent(share)})`)),
       keywords ? chips(keywords) : bullets(traits.map((trait) => trait.text)),
     );
   return gallery(groups, draw, { look: "texts" });

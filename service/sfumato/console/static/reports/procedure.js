@@ -1,19 +1,26 @@
 // How a version was chosen and tested.
 
 import { plot } from "../charts/plot.js";
-import { count, number, plain, plural, words } from "../format.js";
+import { spreadTicks } from "../charts/scales.js";
+import { count, plain, plural, precise, words } from "../format.js";
 import { card, facts, fold } from "../ui/content.js";
 import { table } from "../ui/table.js";
 
 export function trials(report) {
   if (!report.trials?.length) return null;
   const numbered = report.trials.map((trial, n) => ({ ...trial, place: n + 1 }));
+  const places = numbered.map(({ place }) => place);
   const best = numbered.reduce((a, b) => (b.loss < a.loss ? b : a));
   const point = ({ place, loss }) => [place, loss];
   const lead = `${plural(numbered.length, "setting")} tried. Trial ${best.place} had the lowest loss.`;
   const chart = plot({
     description: `The loss of each trial. ${lead}`,
-    x: { title: "Trial", whole: true, include: [0, numbered.length + 1] },
+    x: {
+      title: "Trial",
+      include: [0.5, places.length + 0.5],
+      ticks: spreadTicks(places),
+      format: count,
+    },
     y: { title: "Loss on validation data" },
     series: [
       { name: "Trials", kind: "dots", tone: "first", points: numbered.map(point) },
@@ -27,7 +34,7 @@ export function trials(report) {
 const TRIAL_COLUMNS = [
   { title: "Trial", cell: ({ place }) => place },
   { title: "Settings", cell: ({ settings }) => plain(settings) },
-  { title: "Loss", cell: ({ loss }) => number(loss), kind: "number" },
+  { title: "Loss", cell: ({ loss }) => precise(loss), kind: "number" },
 ];
 
 export function procedure(report, { options }) {

@@ -1,8 +1,9 @@
 // Draws a report. Each section looks for its own part of it, so all tasks share one list.
 
-import { count, percent } from "../format.js";
+import { h } from "../dom.js";
+import { percent, plural } from "../format.js";
 import { metricStats } from "../metrics.js";
-import { columns, failure, notice, notices, stats } from "../ui/content.js";
+import { bullets, columns, failure, prose, stats } from "../ui/content.js";
 import { skippedList } from "../ui/items.js";
 import { automation, classes, confusion } from "./classification.js";
 import { clusters, outliers } from "./groups.js";
@@ -19,10 +20,9 @@ const ROWS = [
   [supplierRatings, tolerances],
   [lateness, supplierInput],
   [influencers],
-  [automation, gains, trials],
-  [groupMetrics],
   [mistakes],
-  [procedure, leftOutColumns],
+  [groupMetrics],
+  [automation, gains, trials, procedure, leftOutColumns],
   [skippedList],
 ];
 
@@ -39,16 +39,16 @@ export function drawReport(report, version) {
   return [draw(summary), ROWS.map((row) => columns(row.map(draw)))];
 }
 
-function summary({ fit, verdict, notes, accuracy_interval: interval, items }, { metrics }) {
+function summary(
+  { fit, verdict = fit?.advice, notes = [], accuracy_interval: interval, items },
+  { metrics },
+) {
   const figures = metricStats(metrics).map((figure) =>
     figure.title === "Accuracy" && interval
-      ? { ...figure, hint: `${interval.map(percent).join(" to ")}, on ${count(items)}` }
+      ? { ...figure, hint: `${interval.map(percent).join(" to ")}, on ${plural(items, "item")}` }
       : figure,
   );
-  return [
-    stats(figures),
-    fit && notice(fit.advice, fit.verdict === "good" ? "good" : "warning"),
-    verdict && notice(verdict),
-    notices(notes),
-  ];
+  const tone = fit && (fit.verdict === "good" ? "good" : "warning");
+  const remarks = [verdict && h("p", verdict), notes.length > 0 && bullets(notes.map(prose))];
+  return [stats(figures), remarks.some(Boolean) && h("div.notice", { class: tone }, remarks)];
 }

@@ -3,9 +3,9 @@
 import { bars, effectBars } from "../charts/bars.js";
 import { plot } from "../charts/plot.js";
 import { h } from "../dom.js";
-import { count, number, percent, roughPercent } from "../format.js";
+import { count, number, percent, precise, roughPercent } from "../format.js";
 import { describeMetric } from "../metrics.js";
-import { card, columns, facts } from "../ui/content.js";
+import { card, columns, facts, prose } from "../ui/content.js";
 import { select, slider } from "../ui/fields.js";
 import { dependent } from "../ui/form.js";
 import { table } from "../ui/table.js";
@@ -31,7 +31,7 @@ export function influencers(report) {
     card(
       {
         title: "Effect of each value",
-        lead: `${subject}; ${format(report.target_mean)} over all rows.`,
+        lead: `${subject}. Bars start at the ${format(report.target_mean)} of all rows.`,
       },
       h("div.inline", column.node),
       effects.node,
@@ -41,8 +41,8 @@ export function influencers(report) {
 
 const targetOf = ({ target, positive }) =>
   positive == null
-    ? [`The mean of ${target}`, number]
-    : [`How often ${target} is ${positive}`, percent];
+    ? [`The mean of “${target}”`, number]
+    : [`How often “${target}” is “${positive}”`, percent];
 
 function groupEffects(groups, report) {
   const [, format] = targetOf(report);
@@ -59,7 +59,7 @@ export function gains(report) {
   const curve = report.gains?.filter(({ captured }) => captured != null);
   if (!curve?.length) return null;
   const whole =
-    report.positive == null ? `the total of ${report.target}` : `all rows with ${report.positive}`;
+    report.positive == null ? `the total of “${report.target}”` : `the “${report.positive}” rows`;
   const chart = plot({
     description: `The share of ${whole} that the top rows hold, beside chance.`,
     x: { title: "Rows taken, from the top", format: roughPercent },
@@ -90,7 +90,7 @@ export function gains(report) {
   });
   const reading = dependent(top, (value) => {
     const { threshold, captured, lift } = curve[value - 1];
-    const text = `Rows that score ${number(threshold)} or more hold ${percent(captured)} of ${whole}`;
+    const text = `Rows that score ${precise(threshold)} or more hold ${percent(captured)} of ${whole}`;
     return {
       node: h("p.hint", { role: "status" }, `${text}: ${number(lift)} times what chance gives.`),
     };
@@ -125,7 +125,7 @@ export function leftOutColumns({ left_out: leftOut, columns: used }) {
     leftOut.length > 0 &&
     card(
       { title: "Columns left out" },
-      facts(leftOut.map(({ column, detail }) => [column, detail])),
+      facts(leftOut.map(({ column, detail }) => [column, prose(detail)])),
     )
   );
 }

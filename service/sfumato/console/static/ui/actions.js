@@ -5,12 +5,12 @@ import { h, newId } from "../dom.js";
 import { refresh } from "../router.js";
 import { button } from "./content.js";
 
-const TOAST_MS = 8000;
+const [TOAST_MS, ERROR_TOAST_MS] = [4000, 12_000];
 
 export function toast(text, tone) {
   const message = h("p.toast", { class: tone }, text);
   document.querySelector(".toasts")?.replaceChildren(message);
-  setTimeout(() => message.remove(), TOAST_MS);
+  setTimeout(() => message.remove(), tone ? ERROR_TOAST_MS : TOAST_MS);
 }
 
 /** A click handler that keeps its button busy while `work` runs, and shows what goes wrong. */

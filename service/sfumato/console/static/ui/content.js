@@ -33,11 +33,11 @@ export const linkButton = (label, href, look) => h("a.button", { href, class: lo
 /** `tone` is "good", "warning", "bad" or "accent". */
 export const badge = (text, tone) => h("span.badge", { class: tone }, text);
 
-export const notice = (text, tone) => h("p.notice", { class: tone }, text);
+export const notice = (text, tone) => h("p.notice", { class: tone }, prose(text));
 
 export const notices = (texts = []) => texts.map((text) => notice(text));
 
-export const failure = (error) => h("p.notice.bad", { role: "alert" }, error.message);
+export const failure = (error) => h("p.notice.bad", { role: "alert" }, prose(error.message));
 
 /** Stands where there is nothing to show, and says what to do next. */
 export const empty = (advice, ...actions) =>
@@ -83,9 +83,11 @@ export function fold(summary, draw) {
   return details;
 }
 
+export const loading = () => h("p.loading", "Loading…");
+
 /** Holds the place of content that is still being fetched, and shows the error if that fails. */
 export function later(draw) {
-  const place = h("div.stack", { "aria-busy": "true" }, h("p.loading", "Loading…"));
+  const place = h("div.stack", { "aria-busy": "true" }, loading());
   Promise.resolve()
     .then(draw)
     .catch(failure)
@@ -93,5 +95,6 @@ export function later(draw) {
   return place;
 }
 
-/** The API's own descriptions, in which backticks mark code. */
-export const prose = (text) => text?.split("`").map((part, n) => (n % 2 ? h("code", part) : part));
+/** The API's sentences put the names of options and the like in backticks. */
+export const prose = (text) =>
+  text?.split(/`([\w ./:-]+)`/).map((part, n) => (n % 2 ? h("code", part) : part));

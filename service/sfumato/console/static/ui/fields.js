@@ -2,6 +2,8 @@
 
 import { h, newId } from "../dom.js";
 
+export const NO_FIELD = { node: null, read: () => undefined };
+
 export function text(label, { hint, suggestions, ...attributes } = {}) {
   const list = suggestions?.length ? datalist(suggestions) : null;
   const control = h("input", { type: "text", autocomplete: "off", list: list?.id, ...attributes });

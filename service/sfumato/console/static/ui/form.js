@@ -1,6 +1,7 @@
 // A form that keeps what was typed when the server refuses it, and says why.
 
 import { fill, h } from "../dom.js";
+import { toast } from "./actions.js";
 import { failure } from "./content.js";
 
 /** `content` holds fields and plain nodes. */
@@ -8,6 +9,11 @@ export function form({ submit, run }, ...content) {
   const problem = h("div.problem");
   const button = h("button.button.primary", { type: "submit" }, submit);
   let isOutdated = false;
+
+  function report(error) {
+    if (node.isConnected) fill(problem, failure(error));
+    else toast(error.message, "bad"); // such as an upload whose page has been left
+  }
 
   async function onsubmit(event) {
     event.preventDefault();
@@ -19,7 +25,7 @@ export function form({ submit, run }, ...content) {
     do {
       isOutdated = false;
       fill(problem);
-      await run().catch((error) => fill(problem, failure(error)));
+      await run({ byPress: Boolean(event.submitter) }).catch(report);
     } while (isOutdated);
     button.ariaBusy = "false";
   }

@@ -35,7 +35,7 @@ export function itemText(item, columns) {
   return facts(wanted.length ? wanted : cells);
 }
 
-/** A file from the user's disk. Only its pixels are drawn, so it never gets an address to run at. */
+/** A user's own file. Only its pixels are drawn, so it never gets an address to run at. */
 export function localPhoto(file) {
   const canvas = h("canvas", { role: "img", "aria-label": file.name });
   createImageBitmap(file, { resizeWidth: THUMBNAIL_PX, resizeQuality: "medium" }).then(

@@ -35,15 +35,22 @@ export async function pagedTable({ label, path, query, columns, whenEmpty }) {
   async function load(from) {
     const listing = await get(path, { ...query, offset: from, limit: PAGE_SIZE });
     const { items, total } = listing;
-    if (drawn === JSON.stringify(listing)) return; // drawing again would lose the focus
+    if (drawn === JSON.stringify(listing)) return total; // drawing again would lose the focus
     [offset, drawn] = [from, JSON.stringify(listing)];
     fill(body, total ? table(label, columns, items) : whenEmpty);
     fill(position, `${count(from + 1)} to ${count(from + items.length)} of ${count(total)}`);
     back.disabled = from === 0;
     forth.disabled = from + PAGE_SIZE >= total;
     pager.hidden = back.disabled && forth.disabled;
+    return total;
   }
 
-  await load(0);
-  return { node: fill(node, body, pager), reload: () => load(offset) };
+  const total = await load(0);
+  return {
+    node: fill(node, body, pager),
+    total,
+    reload: async () => {
+      await load(offset);
+    },
+  };
 }

@@ -94,7 +94,7 @@ function outputFigures(name) {
       .slice(0, 3)
       .map(({ label, share }) => h("div", `${label} ${percent(share)}`));
   return [
-    [`Commonest ${name}`, commonest],
-    [`Mean score for ${name}`, (side) => percent(of(side)?.mean_confidence)],
+    [`Answers for “${name}”`, commonest],
+    [`Mean score for “${name}”`, (side) => percent(of(side)?.mean_confidence)],
   ];
 }

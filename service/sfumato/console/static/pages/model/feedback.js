@@ -1,9 +1,11 @@
 // The corrected examples that clients have posted for a model.
 
-import { remove } from "../../api.js";
+import { remove, sendForBlob } from "../../api.js";
+import { h } from "../../dom.js";
 import { moment } from "../../format.js";
 import { action } from "../../ui/actions.js";
-import { card, empty, facts, linkButton, prose } from "../../ui/content.js";
+import { card, empty, facts, later, linkButton, prose } from "../../ui/content.js";
+import { localPhoto } from "../../ui/items.js";
 import { pagedTable } from "../../ui/table.js";
 import { trainAgain } from "../train.js";
 
@@ -20,7 +22,11 @@ export async function feedbackTab({ address, version }) {
     label: "Feedback",
     path,
     columns: [
-      { title: "Example", cell: ({ file, inputs }) => file?.name ?? facts(Object.entries(inputs)) },
+      {
+        title: "Example",
+        cell: ({ id, file, inputs }) =>
+          file ? photo(`${path}/${id}/file`, file.name) : facts(Object.entries(inputs)),
+      },
       { title: "Right answer", cell: ({ answers }) => facts(Object.entries(answers)) },
       { title: "From", cell: ({ key }) => key, kind: "minor" },
       { title: "Posted", cell: ({ created_at }) => moment(created_at), kind: "number minor" },
@@ -33,6 +39,7 @@ export async function feedbackTab({ address, version }) {
     ),
   });
   const actions =
+    list.total > 0 &&
     version.source === "trained" &&
     linkButton("Train with the feedback", trainAgain(version, { feedback: "yes" }));
   return card(
@@ -40,3 +47,10 @@ export async function feedbackTab({ address, version }) {
     list.node,
   );
 }
+
+const photo = (path, name) =>
+  h(
+    "div.feedback",
+    later(async () => localPhoto(new File([await sendForBlob({ path })], name))),
+    h("small", name),
+  );

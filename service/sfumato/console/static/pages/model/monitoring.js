@@ -46,6 +46,7 @@ export async function monitoringTab(view) {
     own?.calls ? trafficCards(own, asked.hours) : noTraffic(model),
     own?.calls > 0 && later(async () => driftCards(await get(`${address}/drift`, asked))),
     later(() => candidateCard(view)),
+    columns(own?.outputs.map(answersCard)),
   ];
 }
 
@@ -57,17 +58,25 @@ const noTraffic = ({ name }) =>
 
 const milliseconds = (value) => (value == null ? "–" : `${number(value)} ms`);
 
-function trafficCards({ calls, errors, refused, latency_ms: latency, series, outputs }, hours) {
+function trafficCards({ calls, errors, refused, latency_ms: latency, series }, hours) {
   const points = (name) => series.map((step) => [Date.parse(step.time), step[name]]);
-  const ticks = spreadTicks(points("calls").map(([time]) => time));
-  const x = { title: "Time", format: moment, tickFormat: hours > 24 ? day : minute, ticks };
+  const measured = (name) => points(name).filter(([, value]) => value != null);
+  const times = series.map((step) => Date.parse(step.time));
+  const tickFormat = hours > 24 ? day : minute;
+  const x = {
+    title: "Time",
+    format: moment,
+    tickFormat,
+    ticks: spreadTicks(times),
+    include: times,
+  };
   const volume = plot({
     description: `Calls over time: ${count(calls)} in all, of which ${count(errors)} failed.`,
     x,
-    y: { title: `Calls ${hours > 1 ? "an hour" : "a minute"}`, include: [0], whole: true },
+    y: { title: `Calls ${hours > 3 ? "an hour" : "a minute"}`, include: [0], whole: true },
     series: [
-      { name: "Calls", kind: "columns", tone: "first", points: points("calls") },
-      { name: "Failed", kind: "columns", tone: "bad", points: points("errors") },
+      { name: "Calls", kind: "upright", tone: "first", points: points("calls") },
+      { name: "Failed", kind: "upright", tone: "bad", points: points("errors") },
     ],
   });
   const speed = plot({
@@ -75,8 +84,8 @@ function trafficCards({ calls, errors, refused, latency_ms: latency, series, out
     x,
     y: { title: "Milliseconds", include: [0] },
     series: [
-      { name: "Median", kind: "line", tone: "first", points: points("p50_ms") },
-      { name: "95th percentile", kind: "line", tone: "second", points: points("p95_ms") },
+      { name: "Median", kind: "dots", tone: "first", points: measured("p50_ms") },
+      { name: "95th percentile", kind: "dots", tone: "second", points: measured("p95_ms") },
     ],
   });
   return [
@@ -91,14 +100,14 @@ function trafficCards({ calls, errors, refused, latency_ms: latency, series, out
       },
     ]),
     columns(card({ title: "Traffic" }, volume), card({ title: "Time to answer" }, speed)),
-    columns(outputs.map(answersCard)),
   ];
 }
 
 function answersCard({ name, predictions, mean_confidence: confidence }) {
+  if (!predictions.length) return null;
   const rows = predictions.map(({ label, share }) => ({ label, value: share }));
   const lead = confidence != null && `With a mean score of ${percent(confidence)}.`;
-  return card({ title: `Answers for ${name}`, lead }, bars(rows));
+  return card({ title: `Answers for “${name}”`, lead }, bars(rows, { max: 1 }));
 }
 
 function driftCards({ status, summary, signals }) {

@@ -1,7 +1,7 @@
 import { plot } from "../../charts/plot.js";
 import { spreadTicks } from "../../charts/scales.js";
 import { h } from "../../dom.js";
-import { count, number, percent, plural, roughPercent, words } from "../../format.js";
+import { count, number, percent, plural, precise, roughPercent, words } from "../../format.js";
 import { SERVICES } from "../../services.js";
 import { empty, facts, notices, page } from "../../ui/content.js";
 import { group, numeric, radios, select, textArea } from "../../ui/fields.js";
@@ -97,10 +97,10 @@ function forecast({ history, predictions, level, backtest, period, method, frequ
         "Forecast",
         [
           { title: x.title, cell: ([step]) => x.format(step) },
-          { title: "Forecast", cell: ([, value]) => number(value), kind: "number" },
+          { title: "Forecast", cell: ([, value]) => precise(value), kind: "number" },
           {
             title: interval,
-            cell: ([, , ...ends]) => ends.map(number).join(" to "),
+            cell: ([, , ...ends]) => ends.map(precise).join(" to "),
             kind: "number",
           },
         ],
@@ -149,8 +149,8 @@ function changes({ history, predictions, frequency }) {
   const columns = [
     { title: x.title, cell: (change) => x.format(stepOf(change)) },
     { title: "Change of", cell: ({ kind }) => kind },
-    { title: "Before", cell: ({ before }) => number(before), kind: "number" },
-    { title: "After", cell: ({ after }) => number(after), kind: "number" },
+    { title: "Before", cell: ({ before }) => precise(before), kind: "number" },
+    { title: "After", cell: ({ after }) => precise(after), kind: "number" },
   ];
   return [
     chart,

@@ -1,6 +1,8 @@
 // The field for one of a model's inputs, as `GET /v1/models/{name}/inputs` describes it.
 
-import { numeric, text, textArea } from "../../ui/fields.js";
+import { numeric, select, text, textArea } from "../../ui/fields.js";
+
+const MOST_IN_A_LIST = 50;
 
 /** With `prefilled` it starts with the API's example. */
 export function inputField({ name, type, choices, example }, { prefilled = false } = {}) {
@@ -11,7 +13,9 @@ export function inputField({ name, type, choices, example }, { prefilled = false
     case "date":
       return text(name, { type: "date", value: value?.slice(0, 10) });
     case "category":
-      return text(name, { value, suggestions: choices });
+      return choices.length && choices.length <= MOST_IN_A_LIST
+        ? select(name, choices, { value, none: "Unknown" })
+        : text(name, { value, suggestions: choices });
     default:
       return textArea(name, { rows: 3 });
   }

@@ -1,6 +1,6 @@
 import { bar, effectBars, scoreBars } from "../../charts/bars.js";
 import { h } from "../../dom.js";
-import { hundredths, number, percent, signed, tenths } from "../../format.js";
+import { hundredths, number, percent, precise, signed, tenths } from "../../format.js";
 import { bullets } from "../../ui/content.js";
 import { group } from "../../ui/fields.js";
 import { inputField } from "./inputs.js";
@@ -39,7 +39,7 @@ const ANSWERS = {
     ),
   ],
   "table-regression": ({ value, explanation }) => [
-    h("p.verdict", number(value)),
+    h("p.verdict", precise(value)),
     contributions(explanation, number, signed),
   ],
   "table-clustering": ({ value, name, traits }) => [

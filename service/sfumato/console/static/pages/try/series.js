@@ -32,11 +32,11 @@ function valueIn({ line, cells }, width) {
   );
 }
 
-/** Four years of monthly sales, with a season and a jump. */
+/** Six years of monthly sales, with a season and a jump. */
 export function simulatedSeries() {
-  const month = (n) => new Date(Date.UTC(2022, n)).toISOString().slice(0, 7);
+  const month = (n) => new Date(Date.UTC(2020, n)).toISOString().slice(0, 7);
   const sales = (n) =>
-    200 + n + 30 * Math.sin((n * Math.PI) / 6) + (n >= 28 ? 60 : 0) + ((n * n * 37) % 17);
-  const lines = Array.from({ length: 48 }, (_, n) => `${month(n)}; ${Math.round(sales(n))}`);
+    200 + n + 45 * Math.sin((n * Math.PI) / 6) + (n >= 40 ? 40 : 0) + ((n * n * 37) % 17);
+  const lines = Array.from({ length: 72 }, (_, n) => `${month(n)}; ${Math.round(sales(n))}`);
   return ["Month; Simulated sales", ...lines].join("\n");
 }

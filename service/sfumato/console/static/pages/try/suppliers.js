@@ -72,24 +72,40 @@ function weightSliders() {
   return { node, startFrom, read: () => (isMoved ? sliders.read() : undefined) };
 }
 
-const ranking = ({ predictions, notes, left_out: leftOut, candidate_count: candidates }) => [
-  notices(notes),
-  leftOut.length > 0 && notice(`There is no data on ${leftOut.join(", ")}.`),
-  h(
-    "p.hint",
-    `The best ${count(predictions.length)} of ${count(candidates)}, on a scale from 0 to 100. The dot is the score, and the band how sure it is.`,
-  ),
-  h("ol.ranking", predictions.map(rankedSupplier)),
-];
+function ranking({ predictions, notes, left_out: leftOut, candidate_count: candidates }) {
+  const lowest = Math.min(90, ...predictions.map(({ interval }) => interval[0]));
+  const scale = [10 * Math.floor(lowest / 10), 100];
+  const ends = h(
+    "li.scale",
+    { "aria-hidden": "true" },
+    h(
+      "p.hint",
+      scale.map((end) => h("span", end)),
+    ),
+  );
+  return [
+    notices(notes),
+    leftOut.length > 0 && notice(`There is no data on ${leftOut.join(", ")}.`),
+    h(
+      "p.hint",
+      `The best ${count(predictions.length)} of ${count(candidates)}. The dot is the score out of 100, and the band its interval.`,
+    ),
+    h(
+      "ol.ranking",
+      ends,
+      predictions.map((one) => rankedSupplier(one, scale)),
+    ),
+  ];
+}
 
-function rankedSupplier(one) {
+function rankedSupplier(one, scale) {
   const risk =
     one.late_probability != null && ` · ${roughPercent(one.late_probability)} risk of delay`;
   const criteria = Object.entries(one.criteria).map(([name, { score, interval }]) =>
     h(
       "li",
       h("span.bar-label", words(name)),
-      intervalBar(score, interval),
+      intervalBar(score, interval, [0, 100]),
       h("span.bar-value", tenths(score), " (", range(interval), ")"),
     ),
   );
@@ -102,7 +118,7 @@ function rankedSupplier(one) {
       badge(one.rating, RATING_TONES[one.rating]),
       h("small", plural(one.line_count, "line"), risk),
     ),
-    intervalBar(one.score, one.interval),
+    intervalBar(one.score, one.interval, scale),
     h("p.score", h("strong", tenths(one.score)), h("small", range(one.interval))),
     fold("Why", () => [h("ul.bars", criteria), bullets(one.reasons)]),
   );

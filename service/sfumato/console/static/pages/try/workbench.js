@@ -8,7 +8,7 @@ import { to } from "../../router.js";
 import { describeTask, SERVICES } from "../../services.js";
 import { whoami } from "../../session.js";
 import { copyable } from "../../ui/actions.js";
-import { card, empty, fold, later, linkButton, page } from "../../ui/content.js";
+import { card, empty, fold, later, linkButton, loading, page } from "../../ui/content.js";
 import { select } from "../../ui/fields.js";
 import { dependent, form } from "../../ui/form.js";
 
@@ -18,9 +18,10 @@ import { dependent, form } from "../../ui/form.js";
  */
 export function workbench({ fields, submit, request, show, waiting, rerunOn = [], runAtOnce }) {
   const result = h("div.stack", empty(waiting));
-  const status = h("span", { role: "status" });
+  const status = h("span.answered", { role: "status" });
 
-  async function run() {
+  async function run({ byPress }) {
+    if (!status.textContent) fill(result, loading());
     try {
       const [started, sent] = [performance.now(), await request()];
       const answer = await send(sent);
@@ -29,6 +30,7 @@ export function workbench({ fields, submit, request, show, waiting, rerunOn = []
         `From ${answer.model}:${answer.version} in ${count(performance.now() - started)} ms`,
       );
       fill(result, show(answer, sent), asCode(sent, answer));
+      if (byPress) status.scrollIntoView({ block: "nearest" }); // on a phone it lies below the form
     } catch (error) {
       fill(status);
       fill(result, empty(waiting)); // an old answer would pass for one to the new input
