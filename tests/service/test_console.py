@@ -43,7 +43,7 @@ def tab(server):
 
 @pytest.fixture(autouse=True)
 def console(tab, server):
-    """Each test begins signed in, and must end without a fault or an element made of users' text."""
+    """Each test begins signed in. It must end with no fault, and no element made of a text."""
     tab.page.set_viewport_size(DESKTOP)
     start_over(tab, server.key)
     yield tab

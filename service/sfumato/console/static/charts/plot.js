@@ -76,7 +76,11 @@ const mark = (at, title) => [
 ];
 
 const stretched = (d) =>
-  svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, svg("path", { d }));
+  svg(
+    "svg",
+    { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" },
+    svg("path", { d }),
+  );
 
 /** A missing value breaks the line. The step of no length draws a lone value as a dot. */
 function line(points, place) {

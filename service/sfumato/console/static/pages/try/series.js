@@ -16,7 +16,7 @@ export function readSeries(text) {
     }))
     .filter(({ cells }) => cells.some(Boolean));
   const first = rows.findIndex(({ cells }) => NUMBER.test(cells.at(-1)));
-  const isHeading = ({ cells }, n) => n < first && /[a-z][^\d]*$/i.test(cells.at(-1));
+  const isHeading = ({ cells }, n) => n < first && /\p{L}/u.test(cells.at(-1));
   const data = rows.filter((row, n) => !isHeading(row, n));
   const width = Math.min(data[0]?.cells.length, 2);
   const values = data.map((row) => valueIn(row, width));
