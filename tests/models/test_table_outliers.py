@@ -65,6 +65,11 @@ def test_a_reason_names_an_unseen_category(model):
     assert prediction["reasons"][0]["text"].startswith("country is 'Atlantis, Old', as in none")
 
 
+def test_time_may_pass_but_a_mistyped_year_is_odd(model):
+    predictions = model.predict([YOUNG | {"since": day} for day in ("2029-01-01", "2204-01-01")])
+    assert [prediction["value"] for prediction in predictions] == [False, True]
+
+
 def test_a_number_is_judged_among_its_categorys_rows(tmp_path):
     random, prices = np.random.default_rng(0), {"bolt": 1, "pump": 300, "valve": 40}
     rows = [

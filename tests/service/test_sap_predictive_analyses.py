@@ -1,3 +1,6 @@
+import json
+from http.client import HTTPConnection
+
 import numpy as np
 import pytest
 
@@ -132,6 +135,15 @@ def test_a_forecast_job_keeps_the_calendar_and_shows_known_values(sap):
     assert sap.get(f"outliers/{started['ID']}").status_code == 404
     assert sap.delete(job).status_code == 204
     assert sap.get(f"{job}/status").status_code == 404
+
+
+def test_a_sync_call_stops_when_its_client_leaves(server, sap):
+    connection = HTTPConnection(server.url.removeprefix("http://"))
+    body = json.dumps(forecast_request(sap))
+    connection.request("POST", f"{BASE}/forecast/sync", body, {"APIKey": server.key})
+    child = server.freeze_job()
+    connection.close()
+    assert wait_for(lambda: not child.is_running(), timeout_s=60)
 
 
 def test_a_failed_job_says_why(sap):

@@ -78,7 +78,7 @@ class Search:
             members = np.arange(count)[:, None] == nearest(self._points, centres)[0]
             counts = members.astype(np.float64) @ is_known
             centres = np.divide(members @ known, counts, out=centres, where=counts > 0)
-        return centres.round(9)  # the last digits depend on the order in which threads finish
+        return centres
 
     def judge(self, labels: Indices) -> Candidate:
         labels = labels[: len(self._sample)]

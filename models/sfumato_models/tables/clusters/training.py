@@ -3,6 +3,7 @@
 import logging
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sfumato_models.dataset import Dataset
 from sfumato_models.drift.reference import Column
@@ -24,6 +25,12 @@ _CLEAR_SILHOUETTE = 0.5
 
 
 def train(dataset: Dataset, options: ClusteringOptions, context: TrainingContext) -> Trained:
+    # The steps are so small that on a busy machine threads spend minutes waiting for each other.
+    with threadpool_limits(1):
+        return _train(dataset, options, context)
+
+
+def _train(dataset: Dataset, options: ClusteringOptions, context: TrainingContext) -> Trained:
     context.progress(0, "Reading the table")
     rows = Rows.read(dataset, options)
     space = fit_space(rows.sample, rows.sizes)

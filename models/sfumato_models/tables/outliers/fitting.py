@@ -1,6 +1,6 @@
 """Learns the checks from rows that include the outliers, so every figure is a robust one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -33,15 +33,16 @@ _LEAST_GROUP, _LEAST_SIDE = 10, 5
 # Of the column's own reach. What an exact formula leaves is rounding, and no measure of error.
 _LEAST_FORMULA_REACH = 0.01
 _OVERLAP = 0.15
+_DAYS_TO_COME = 5 * 365
 _TAIL_ROWS = 500
 _BELL_TAIL = 0.931  # deviations between the points that 90% and 99% of a bell's side lie within
 
 
 def fit_detector(
-    values: Doubles, sizes: Sequence[int], progress: Callable[[float], None]
+    values: Doubles, sizes: Sequence[int], dates: Collection[int], progress: Callable[[float], None]
 ) -> Detector:
     """The rows must be in random order. `sizes` counts each column's categories, 0 for numbers."""
-    learner = _Learner(values, sizes)
+    learner = _Learner(values, sizes, dates)
     checks: list[CategoryCheck | NumberCheck] = []
     for column, size in enumerate(sizes):
         checks += learner.category_checks(column) if size else learner.number_checks(column)
@@ -52,9 +53,10 @@ def fit_detector(
 
 
 class _Learner:
-    def __init__(self, values: Doubles, sizes: Sequence[int]) -> None:
+    def __init__(self, values: Doubles, sizes: Sequence[int], dates: Collection[int]) -> None:
         self._values = values
         self._sizes = sizes
+        self._dates = dates
         self._relations = relations(values, sizes)
         self.edges = [
             None if size else bin_edges(one) for one, size in zip(values.T, sizes, strict=True)
@@ -119,9 +121,18 @@ class _Learner:
             tails=(1, 1),
             empty_surprise=-np.log10(empty_share) if given is None else 0,
         )
+        if column in self._dates and formula is None:
+            _expect_time_to_pass(check)
         distances, _ = check.distances(self._values, self._groups(given)[0])
         check.tails = (_tail(-distances[distances < 0]), _tail(distances[distances > 0]))
         return check
+
+
+def _expect_time_to_pass(check: NumberCheck) -> None:
+    """New rows are later than all training rows, and that must not make them odd."""
+    for spread in filter(None, check.spreads):
+        earlier, later = spread.sides
+        spread.sides = earlier, Side(reach=later.reach + _DAYS_TO_COME, surprise=0)
 
 
 def _spreads(

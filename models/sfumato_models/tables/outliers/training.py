@@ -32,8 +32,9 @@ _LEAST_THRESHOLD = 0.01
 def train(dataset: Dataset, options: OutlierOptions, context: TrainingContext) -> Trained:
     context.progress(0, "Reading the table")
     rows = Rows.read(dataset, options)
+    dates = {at for at, column in enumerate(rows.preparation.columns) if column.type == "date"}
     detector = fit_detector(
-        rows.sample, rows.sizes, lambda done: context.progress(0.3 + 0.4 * done, "Learning")
+        rows.sample, rows.sizes, dates, lambda done: context.progress(0.3 + 0.4 * done, "Learning")
     )
     context.progress(0.7, "Scoring the rows")
     totals = _totals(detector, rows.features)
