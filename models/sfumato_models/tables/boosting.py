@@ -105,18 +105,22 @@ class TreeLearner:
         outputs: Doubles = seen[0]
         if not self._lesson.target.labels:
             return outputs
-        logs = np.log(outputs.clip(1e-15))
-        return logs - np.log1p(-outputs.clip(max=1 - 1e-15)) if logs.shape[1] == 1 else logs
+        logits: Doubles = np.log(outputs.clip(1e-15))
+        if logits.shape[1] == 1:
+            logits -= np.log1p(-outputs.clip(max=1 - 1e-15))
+        return logits
 
 
 def _space(rows: int, width: int, is_cheap: bool) -> Space:
     leaf_rows = int(np.clip(rows // 30, 3, 20))
-    tried = slice(None if is_cheap else 1)
+    tried = 2 if is_cheap else 1
     return {
         "num_leaves": Range(4, 255, (10, 31, 95) if is_cheap else (31,), integer=True),
-        "feature_fraction": Choice(((0.5, 1.0) if width < _WIDE else (0.2, 0.5))[tried]),
-        "min_data_in_leaf": Range(2, 200, (leaf_rows, max(leaf_rows // 5, 2))[tried], integer=True),
-        "lambda_l2": Range(0.01, 100, (1, 20)[tried]),
+        "feature_fraction": Choice(((0.5, 1.0) if width < _WIDE else (0.2, 0.5))[:tried]),
+        "min_data_in_leaf": Range(
+            2, 200, (leaf_rows, max(leaf_rows // 5, 2))[:tried], integer=True
+        ),
+        "lambda_l2": Range(0.01, 100, (1, 20)[:tried]),
     }
 
 

@@ -193,7 +193,7 @@ class CategoryColumn(_Column):
         return self.values[int(value)] if value < len(self.values) else None
 
     @cached_property
-    def _codes(self) -> dict[Cell, tuple[int]]:
+    def _codes(self) -> dict[Any, tuple[int]]:
         """By key, and by the usual spelling so that most cells need no key."""
         codes = {category_key(value): (code,) for code, value in enumerate(self.values)}
         if is_yes_or_no(set(codes)):

@@ -25,7 +25,8 @@ def encode(layout: Layout, slots: Indices, points: Doubles, keys: Keys) -> tuple
 
     def totals(weights: Doubles) -> Doubles:
         repeated = weights.repeat(slots.shape[1])
-        return np.bincount(places.ravel(), repeated, layout.slot_count * _PARTS).reshape(-1, _PARTS)
+        sums = np.bincount(places.ravel(), repeated, layout.slot_count * _PARTS)
+        return np.asarray(sums, np.float64).reshape(-1, _PARTS)
 
     def means(sums: Doubles, counts: Doubles) -> Doubles:
         shrunk: Doubles = prior + sums / (counts + _PRIOR_ROWS)

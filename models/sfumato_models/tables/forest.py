@@ -28,13 +28,13 @@ class Forest:
         if not _are_trees(arrays, len(self._sources), outputs):
             raise InvalidModelError("The model's nodes do not form trees over its columns.")
         roots = arrays["roots"]
-        self.base = arrays["bias"] + np.bincount(
+        self.base: Doubles = arrays["bias"] + np.bincount(
             arrays["outputs"], arrays["values"][roots], outputs
         )
         self.cost_us = len(roots) / 20
         graph = _graph(arrays, len(self._sources), outputs)
         self._graph = OnnxGraph(graph, "cpu", one_thread=True)
-        self.provider = self._graph.provider
+        self.provider: str = self._graph.provider
 
     def margins(self, features: Doubles) -> Doubles:
         sums = self._graph.run({"inputs": self._inputs(features)})["sums"]

@@ -73,9 +73,8 @@ def _fair_errors(files: ModelFiles, table: Table, target: Target, rows: Indices)
     if bool(outcome.labels) != bool(target.labels):
         raise InvalidModelError("It is of another task.")
     keys, known_errors = arrays_of(files, SEEN, "keys", "errors")
-    if (keys.dtype, known_errors.dtype, keys.ndim) != (np.uint64, np.float64, 1) or (
-        keys.shape != known_errors.shape
-    ):
+    has_types = keys.dtype == np.uint64 and known_errors.dtype == np.float64
+    if not (has_types and keys.shape == known_errors.shape == (keys.size,)):
         raise InvalidModelError(f"{SEEN} is malformed.")
     all_features, unreadable = incumbent.preparation.of_table(table)
     features = all_features[target.rows[rows]]

@@ -17,7 +17,7 @@ _ROWS_LIKE_HISTOGRAMS = 10_000
 def work_of_round(lesson: Lesson, rows: int) -> int:
     """Cells that a round of boosting visits. A core does some hundreds of millions a second."""
     layout, target = lesson.layout, lesson.target
-    inputs = len(layout.quantities) + len(layout.coded) * target.points.shape[1]
+    inputs: int = len(layout.quantities) + len(layout.coded) * target.points.shape[1]
     return target.outputs * inputs * (rows + min(10 * rows, _ROWS_LIKE_HISTOGRAMS))
 
 

@@ -165,7 +165,7 @@ def _is_mostly_readable(found: Found) -> bool:
         and all(map(words_of, found.blanks))
         and np.mean([" " in blank for blank in found.blanks]) > 0.5
     )
-    return (are_few or are_remarks) and len(np.unique(known)) >= _FEWEST_NUMBERS_BESIDE_WORDS
+    return bool(are_few or are_remarks) and len(np.unique(known)) >= _FEWEST_NUMBERS_BESIDE_WORDS
 
 
 def _holds_codes(found: Found) -> bool:

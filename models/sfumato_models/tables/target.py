@@ -62,7 +62,7 @@ class Target:
         notes = _without_target(table, name, np.flatnonzero(codes >= 0))
         counts = np.bincount(codes[codes >= 0], minlength=len(labels))
         is_learned = counts >= options.min_class_size
-        _check_classes(name, counts, is_learned, options.min_class_size)
+        _check_classes(name, counts, options.min_class_size)
         if not is_learned.all():
             rare = [labels[place] for place in np.flatnonzero(~is_learned)]
             notes.append(
@@ -149,7 +149,8 @@ def _without_target(table: Table, name: str, rows: Indices) -> list[str]:
     return [f"{blank:,} rows have no value in {name!r}, and were not used."] if blank else []
 
 
-def _check_classes(name: str, counts: Indices, is_learned: Indices, smallest: int) -> None:
+def _check_classes(name: str, counts: Indices, smallest: int) -> None:
+    is_learned = counts >= smallest
     if len(counts) > 20 and counts[is_learned].sum() < counts.sum() / 2:
         raise InputError(
             f"The target {name!r} has {len(counts):,} different values in {counts.sum():,} rows, "
