@@ -31,7 +31,7 @@ class PhotoWatch(Watch):
         self._centre = np.zeros(dimensions, np.float32)
         if _CENTRE in files:
             self._centre = read_arrays(files[_CENTRE]).get("centre", np.empty(0))
-        if (self._centre.dtype, self._centre.shape) != (np.float32, (dimensions,)):
+        if self._centre.dtype != np.float32 or self._centre.shape != (dimensions,):
             raise InvalidModelError(f"{_CENTRE} does not hold one vector of {dimensions} values.")
 
     def record_photos(self, pixels: Pixels, vectors: Floats, probabilities: Floats) -> None:

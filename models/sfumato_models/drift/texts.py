@@ -27,7 +27,7 @@ class TextWatch(Watch):
         words = np.empty(0, np.uint32)
         if _WORDS in files:
             words = read_arrays(files[_WORDS]).get("words", np.empty(0))
-        if (words.dtype, words.ndim) != (np.uint32, 1):
+        if words.dtype != np.uint32 or words.ndim != 1:
             raise InvalidModelError(f"{_WORDS} does not hold a list of hashes.")
         self._known = frozenset(words.tolist())
 

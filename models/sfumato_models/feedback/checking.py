@@ -54,8 +54,8 @@ def known_label(label: str, labels: Sequence[str], new_labels: bool) -> str:
     if new_labels or label_key(label) in spelling:
         return spelling.get(label_key(label), label)
     guesses = get_close_matches(label_key(label), spelling, 1, 0.75)
-    guess = f" Is it {spelling[guesses[0]]!r}?" if guesses else ""
-    raise InputError(f"The model has no label {label!r}.{guess} To add a class, set `new_labels`.")
+    hint = f"Is it {spelling[guesses[0]]!r}?" if guesses else f"It has {list_names(labels)}."
+    raise InputError(f"The model has no label {label!r}. {hint} To add a class, set `new_labels`.")
 
 
 def cell_text(cell: Value | bool) -> str:

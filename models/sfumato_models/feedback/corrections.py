@@ -25,7 +25,7 @@ def read_corrections(files: Sequence[InputFile]) -> list[Correction]:
     if not files:
         return []
     listed = json.loads(files[0].read())
-    photos = files[1:] or [None] * len(listed)
+    photos: Sequence[InputFile | None] = files[1:] or [None] * len(listed)
     return [Correction(**one, photo=photo) for one, photo in zip(listed, photos, strict=True)]
 
 
