@@ -2,7 +2,7 @@ PYTHON ?= python3
 HOST ?= 127.0.0.1
 PORT ?= 8000
 DATA ?= ../shared/data
-BENCHMARKS ?= images load retraining tickets tickets_speed topics text suppliers tables clusters_and_outliers
+BENCHMARKS ?= images load retraining tickets tickets_speed topics text suppliers tables clusters_and_outliers drift
 
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
