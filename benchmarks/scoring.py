@@ -23,7 +23,8 @@ def bare_lightgbm(settings, training, path):
     frame = training.to_pandas(strings_to_categorical=True)
     labels = frame.pop(TARGET)
     parameters = {"objective": "binary", "verbosity": -1, "num_threads": available_cores()}
-    booster = lightgbm.train(settings | parameters, lightgbm.Dataset(frame, labels))
+    whole = {name: int(value) for name, value in settings.items() if value == int(value)}
+    booster = lightgbm.train(settings | whole | parameters, lightgbm.Dataset(frame, labels))
     started = time.perf_counter()
     table = arrow_csv.read_csv(path)
     rows = table.drop_columns(TARGET).to_pandas(strings_to_categorical=True)
@@ -55,7 +56,7 @@ def main():
     training, count = simulated_table(arguments.training_rows), arguments.rows
     with running_server() as server, tempfile.TemporaryDirectory() as folder:
         train(server, Path(folder), "model", "table-classification", training, TARGET)
-        report = checked(server.http.get("/v1/models/model/versions/1/report"))
+        report = checked(server.http.get("/v1/models/model/versions/1"))["report"]
         path = Path(folder, "rows.csv")
         arrow_csv.write_csv(simulated_table(count, seed=1), path)
         with path.open("rb") as stream:

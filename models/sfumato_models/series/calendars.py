@@ -71,7 +71,8 @@ class Months:
         return [12 / self.step] if self.step <= 6 else []
 
     def places(self, dates: Dates) -> Places:
-        return (dates.astype("datetime64[M]") - self.origin).astype(np.int64) // self.step
+        months: Places = (dates.astype("datetime64[M]") - self.origin).astype(np.int64)
+        return months // self.step
 
     def dates(self, places: Places) -> Dates:
         months = self.origin + places * self.step

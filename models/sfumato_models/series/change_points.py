@@ -127,7 +127,7 @@ class _Search:
         return float(self._line[max(place - 1, 0)] - (memory @ noise if -memory.sum() > 0.8 else 0))
 
     def _block_means(self, values: Values) -> tuple[Values, Values]:
-        counts = np.bincount(self._blocks, ~np.isnan(values))
+        counts = np.bincount(self._blocks, ~np.isnan(values)).astype(float)
         sums = np.bincount(self._blocks, np.nan_to_num(values))
         return filled(np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)), counts
 

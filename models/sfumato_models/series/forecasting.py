@@ -147,7 +147,7 @@ def _backtest(
     starts = [len(values) - steps * window for window in range(1, _WINDOWS + 1)]
     least = max(_MIN_BACKTESTED - steps, len(values) // 2)
     season = periods[0] if periods else 1
-    tests = []
+    tests: list[Values] = []
     for start in starts if len(values) >= _MIN_BACKTESTED else ():
         past, actual = values[:start], values[start : start + steps]
         if np.count_nonzero(~np.isnan(past)) < 2 or start < least:

@@ -41,7 +41,8 @@ class Fit:
     def variances(self) -> Values:
         """For each step ahead, in units of the one-step variance."""
         count, ahead = len(self.errors), np.arange(len(self.responses))
-        leverage = [0, 1, 1 + 12 * (0.5 + ahead / 2 / count) ** 2][self.trend_degree + 1] / count
+        of_slope = 12 * (0.5 + ahead / 2 / count) ** 2
+        leverage = ((self.trend_degree >= 0) + (self.trend_degree >= 1) * of_slope) / count
         return np.asarray(np.cumsum(self.responses**2) + leverage * np.cumsum(self.responses) ** 2)
 
 

@@ -40,7 +40,8 @@ def solve(design: Values, target: Values) -> Values:
 
 def nested_squares(design: Values, target: Values) -> Values:
     """The sum of squared errors that the first 0, 1, 2... columns leave, from one factorisation."""
-    explained = np.linalg.qr(np.column_stack([design, target]), mode="r")[:, -1] ** 2
+    triangle = np.asarray(np.linalg.qr(np.column_stack([design, target]), mode="r"))
+    explained = triangle[:, -1] ** 2
     return np.asarray(np.cumsum(explained[::-1])[::-1] + NOISE_FLOOR * len(target))
 
 
