@@ -1,7 +1,7 @@
 """k-means, and the choice of k.
 
 Where gaps part all clusters from each other, the most such clusters are the obvious answer.
-Elsewhere the silhouette (Rousseeuw 1987) decides, with a leaning to few clusters.
+Elsewhere the silhouette (Rousseeuw 1987) decides, with a leaning to a handful.
 """
 
 from collections.abc import Callable
@@ -25,7 +25,7 @@ _SEARCH_ROWS, _SILHOUETTE_ROWS = 5000, 2000
 _RESTARTS, _FINAL_RESTARTS = 4, 10
 _ALWAYS_TRIED, _PATIENCE = 10, 5
 _SETTLING_ROUNDS = 10
-_HANDY_COUNT, _COST_OF_ONE_MORE = 5, 0.015
+_FEWEST_HANDY, _MOST_HANDY, _COST_OF_A_STEP = 3, 5, 0.015
 _LEAST_SHARE, _LEAST_ROWS = 0.004, 3
 # The halves of an even spread lie 1.73 of their deviations apart, and those of a bell 1.32.
 _GAP = 2.0
@@ -42,7 +42,8 @@ class Candidate:
 
     @property
     def merit(self) -> float:
-        return self.silhouette - _COST_OF_ONE_MORE * max(self.clusters - _HANDY_COUNT, 0)
+        steps = max(_FEWEST_HANDY - self.clusters, self.clusters - _MOST_HANDY, 0)
+        return self.silhouette - _COST_OF_A_STEP * steps
 
 
 class Search:

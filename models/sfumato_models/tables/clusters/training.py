@@ -25,7 +25,7 @@ _CLEAR_SILHOUETTE = 0.5
 
 
 def train(dataset: Dataset, options: ClusteringOptions, context: TrainingContext) -> Trained:
-    # The steps are so small that on a busy machine threads spend minutes waiting for each other.
+    # The steps are too small to gain from threads, whose number would change the last digits.
     with threadpool_limits(1):
         return _train(dataset, options, context)
 
