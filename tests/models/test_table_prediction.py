@@ -68,7 +68,7 @@ def versions(tmp_path_factory):
     }
 
 
-@pytest.fixture(params=["churned", "spend", "kind", "curve"])
+@pytest.fixture(scope="module", params=["churned", "spend", "kind", "curve"])
 def model(request, versions):
     return TablePredictor(versions[request.param].files, "cpu")
 
