@@ -15,7 +15,7 @@ run: .venv/.run  ## Start the server
 test: .venv/.dev  ## The tests that need only Python
 	$(PYTEST)
 
-test-all: .venv/.dev  ## Those, and the ones that need npm, SeaweedFS or PostgreSQL
+test-all: .venv/.dev  ## Those, and the ones that need Chromium, npm, SeaweedFS or PostgreSQL
 	$(PYTEST) -m 'not reference'
 
 faults: .venv/.dev  ## The fault tests at full size; FAULTS=overload picks by name

@@ -36,4 +36,5 @@ def test_an_installation_classifies_from_another_folder(source, tmp_path, monkey
     monkeypatch.setattr(sys, "executable", str(programs / "python"))
     with Server(tmp_path) as server:
         answer = checked(server.http.post("/v1/images/classify", files={"files": TEMPLE}))
+        assert all(server.http.get(path).is_success for path in ("/", "/console/pages/home.js"))
     assert answer["predictions"][0]["results"][0]["label"] == "palace"

@@ -114,7 +114,7 @@ def _greeting(url: str, key_file: Path | None) -> str:
     key = f"$(cat {shlex.quote(str(key_file))})" if key_file else "$SFUMATO_API_KEY"
     photo = shlex.quote(f"files=@{_sample_photo()}")
     return (
-        f"\nSfumato is listening on {url}, with its API documentation at {url}/docs\n"
+        f"\nSfumato is listening on {url}, with its console there and its API at {url}/docs\n"
         f'Try it:\n\n  curl -H "APIKey: {key}" -F {photo} {url}/v1/images/classify\n'
     )
 
