@@ -112,7 +112,7 @@ def _parse(text: str, name: str, kind: Kind, usual: str | None) -> Any:
 
 
 def _plain_numbers(cells: Cells) -> Values | None:
-    """A column as programs write it, with nothing to settle, is read twenty times faster."""
+    """A column as programs write it, with nothing to settle, needs only one cast."""
     sample = cells.values[:SAMPLE_SIZE]
     is_empty = matches(sample, _NO_VALUE)
     if not (is_empty | matches(sample, r"[-\d.eE+]+")).all():
