@@ -293,6 +293,7 @@ def test_rows_and_counters_survive_postgresql(original, backup, remote_storage, 
     test_an_id_is_not_used_again(back)
 
 
+@pytest.mark.external
 def test_the_admin_key_comes_back_under_a_running_server(restored, tmp_path):
     back_up(restored, tmp_path / "backup.zip", quietly)
     key = (restored.data_dir / "admin.key").read_text().strip()

@@ -131,6 +131,7 @@ def test_one_row_is_predicted_and_explained(sfumato, trained):
     assert "size +" in sfumato("predict", "-m", "cli-shops", *row, "--explain").stdout
 
 
+@pytest.mark.external
 def test_scoring_saves_a_file_and_leaves_no_dataset(sfumato, files, trained, tmp_path):
     before, out = sfumato.json("datasets"), tmp_path / "scored.csv"
     sfumato("score", files / "shops.csv", "-m", "cli-shops", "--out", out)
@@ -161,6 +162,13 @@ def test_a_forecast_finds_its_columns(sfumato, tmp_path):
     assert (point["date"], point["value"]) == ("2025-03-21", pytest.approx(21.5, abs=0.6))
 
 
+@pytest.mark.parametrize("row", ["soon,7", "2025-03-09,lots"])
+def test_a_wrong_cell_in_a_series_is_named(sfumato, tmp_path, row):
+    rows = "".join(f"2025-03-0{day},{day}\n" for day in range(1, 9))
+    (path := tmp_path / "sales.csv").write_text(f"day,sales\n{rows}{row}\n")
+    assert "line 10" in sfumato("forecast", path, "--horizon", 1, exits=Exit.REFUSED).stderr
+
+
 def test_an_unreadable_item_shows_in_the_exit_code(sfumato, files, colours):
     both = (files / "red.png", files / "junk.png")
     lines = sfumato("predict", *both, "-m", colours, exits=Exit.SOME_ITEMS).stdout.splitlines()
@@ -168,6 +176,7 @@ def test_an_unreadable_item_shows_in_the_exit_code(sfumato, files, colours):
     assert "junk.png is not a" in lines[2]
 
 
+@pytest.mark.external
 def test_documents_are_classified_around_one_that_is_not_text(sfumato, tmp_path):
     write_files(tmp_path, {"a.pdf": b"%PDF-1.7", "b.txt": b"My parcel has not arrived."})
     labels = ("--label", "delivery", "--label", "billing")

@@ -1,6 +1,6 @@
 """The commands that need no trained model: `topics`, `forecast` and `change-points`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -14,6 +14,7 @@ from sfumato.cli.session import Session, remote
 if TYPE_CHECKING:
     from sfumato.client.shapes import ChangePoints, Forecast, Topics
     from sfumato_models.dataset import ColumnSummary
+    from sfumato_models.inputs.tables import Table
 
 commands = typer.Typer()
 
@@ -97,13 +98,14 @@ def _read_series(
 
     table = reading.read_table([path], read)
     named = {table.find(name) for name in (value, date) if name}
-    columns = [one for one in summarise_table(table).columns if one.name not in named]
+    unnamed = [one for one in summarise_table(table).columns if one.name not in named]
+    columns = {one.name: _likely_type(table, one) for one in unnamed}
     value = value or _only(columns, "number", "--value")
     date = date or _only(columns, "date", "--date")
     if value is None:
-        raise UsageError(f"No column of {path} holds numbers alone. Name the one with --value.")
+        raise UsageError(f"No column of {path} holds numbers. Name the one with --value.")
     if date is None:
-        output.say("No column holds dates alone, so the rows count as even steps, oldest first.")
+        output.say("No column holds dates, so the rows count as even steps, oldest first.")
         return table.numbers(value).tolist(), None
     dates = table.dates(date)
     for row in np.flatnonzero(np.isnat(dates))[:1]:
@@ -111,8 +113,17 @@ def _read_series(
     return table.numbers(value).tolist(), np.datetime_as_string(dates).tolist()
 
 
-def _only(columns: Sequence["ColumnSummary"], kind: str, flag: str) -> str | None:
-    names = [column.name for column in columns if column.type == kind]
+def _likely_type(table: "Table", column: "ColumnSummary") -> str:
+    """A few wrong cells must not hide the column: reading it then names the first of them."""
+    if column.type == "text":
+        for kind, read in (("number", table.lenient_numbers), ("date", table.lenient_dates)):
+            if 0 < 2 * read(column.name)[1].sum() < len(table) - column.empty:
+                return kind
+    return column.type
+
+
+def _only(columns: Mapping[str, str], kind: str, flag: str) -> str | None:
+    names = [name for name, found in columns.items() if found == kind]
     if len(names) > 1:
         raise UsageError(f"Several columns hold {kind}s: {', '.join(names)}. Choose with {flag}.")
     return names[0] if names else None

@@ -144,7 +144,7 @@ def _show_drift(drift: "Drift") -> None:
 
 def _show_trial(trial: "Trial") -> None:
     def summary(side: Mapping[str, Any]) -> dict[str, Any]:
-        values = _counts(side) | {"drift": side["drift"]} | side["metrics"]
+        values = {**_counts(side), "drift": side["drift"], **side["metrics"]}
         for one in side["outputs"]:
             commonest = sorted(one["predictions"], key=lambda label: -label["share"])[:_FEW]
             shares = [f"{label['label']} {label['share']:.0%}" for label in commonest]

@@ -68,7 +68,7 @@ def shown(value: object) -> str:
         case bool():
             return "yes" if value else "no"
         case float():
-            return f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+            return f"{round(value, 2):.15g}" if abs(value) >= 100 else f"{value:.4g}"
         case Mapping():
             return ", ".join(f"{name} {shown(item)}" for name, item in value.items() if shown(item))
         case list() | tuple():
