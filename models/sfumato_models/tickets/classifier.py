@@ -133,7 +133,7 @@ class TicketClassifier(TicketModel):
             rows = rows[~by_words.all(axis=1)]
             if not len(rows):
                 return _Answers(probabilities, by_words, rows, None)
-            vectors = self.encoder.encode([texts[row] for row in rows])
+            vectors = self.encoder.encode([texts[row] for row in rows.tolist()])
         features = self._space.features(terms.of(rows), vectors)
         for unsettled, (name, head) in zip(~by_words[rows].T, self._heads.items(), strict=True):
             if unsettled.any():

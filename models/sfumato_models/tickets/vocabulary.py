@@ -84,6 +84,6 @@ def unit_rows(values: Floats, starts: Numbers) -> Floats:
     """The values of a sparse matrix, with each row scaled to length 1."""
     sizes = starts[1:] - starts[:-1]
     filled = sizes > 0
-    lengths = np.sqrt(np.add.reduceat(values**2, starts[:-1][filled]))
-    scaled: Floats = values / np.maximum(lengths, _SHORTEST_LENGTH).repeat(sizes[filled])
+    lengths: Floats = np.sqrt(np.add.reduceat(values**2, starts[:-1][filled]))
+    scaled: Floats = values / lengths.clip(min=_SHORTEST_LENGTH).repeat(sizes[filled])
     return scaled

@@ -20,7 +20,7 @@ _LOWER_AND_BLANK_PUNCTUATION = bytes(
     byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "'" else _SPACE
     for byte in bytes(range(256)).lower()
 )
-_BLOCK_BYTES = 1 << 19
+_BLOCK_BYTES = 1 << 20
 _COMPARED_BYTES = 16
 _FIRST_BYTES = np.array([(1 << 8 * length) - 1 for length in range(9)], np.uint64)
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
