@@ -45,7 +45,8 @@ def damaged(files, folder):
     """The files of a model, with one missing, and with each of its own malformed in turn."""
     yield {name: file for name, file in files.items() if name != "past.json"}
     for name, file in files.items():
-        if name.startswith(("encoder/", "seen")) or name.endswith("-1.npz"):
+        # A shorter list of known words is still a sound one.
+        if name.startswith(("encoder/", "seen", "reference-words")) or name.endswith("-1.npz"):
             continue
         path = folder / name
         path.write_bytes(b"{}")
