@@ -218,6 +218,8 @@ def _execute(batch: list[_Share]) -> list[Sequence[Any] | Exception]:
 
 
 def _deliver(call: _Call, indices: range, outcome: Sequence[Any] | Exception) -> None:
+    if call.done.cancelled():  # at a stop, its event loop may be gone too
+        return
     if isinstance(outcome, Exception):
         call.done.get_loop().call_soon_threadsafe(_settle, call.done, outcome)
         return
