@@ -30,9 +30,11 @@ _TABLE = {
     "ticket-clustering": _Entry("cases.clusters:TicketClusters", "cases.tasks:CLUSTERING"),
     "supplier-ranking": _Entry("suppliers.ranker:SupplierRanker", "suppliers.task:TASK"),
     "table-classification": _Entry(
-        "tables.predictor:TablePredictor", "tables.tasks:CLASSIFICATION"
+        "tables.prediction.predictor:TablePredictor", "tables.prediction.tasks:CLASSIFICATION"
     ),
-    "table-regression": _Entry("tables.predictor:TablePredictor", "tables.tasks:REGRESSION"),
+    "table-regression": _Entry(
+        "tables.prediction.predictor:TablePredictor", "tables.prediction.tasks:REGRESSION"
+    ),
     "table-clustering": _Entry(
         "tables.clusters.model:TableClusters", "tables.unlabelled.tasks:CLUSTERING"
     ),

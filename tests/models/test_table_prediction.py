@@ -9,16 +9,16 @@ from sklearn.metrics import roc_auc_score
 
 from sfumato_models.errors import InputError, InvalidModelError
 from sfumato_models.files import files_in
-from sfumato_models.tables.export import arrays_of_trees
-from sfumato_models.tables.forest import Forest
-from sfumato_models.tables.layout import Layout
-from sfumato_models.tables.learner import Lesson
-from sfumato_models.tables.linear_fit import LinearLearner
-from sfumato_models.tables.measures import auc, gains
 from sfumato_models.tables.options import ClassificationOptions, RegressionOptions
-from sfumato_models.tables.predictor import TablePredictor
-from sfumato_models.tables.target import Target
-from sfumato_models.tables.training import fit, train
+from sfumato_models.tables.prediction.layout import Layout
+from sfumato_models.tables.prediction.learner import Lesson
+from sfumato_models.tables.prediction.linear.fitting import LinearLearner
+from sfumato_models.tables.prediction.measures import auc, gains
+from sfumato_models.tables.prediction.predictor import TablePredictor
+from sfumato_models.tables.prediction.target import Target
+from sfumato_models.tables.prediction.training import fit, train
+from sfumato_models.tables.prediction.trees.export import arrays_of_trees
+from sfumato_models.tables.prediction.trees.forest import Forest
 from sfumato_models.task import TrainingContext
 from tests.customers import as_csv
 from tests.subscribers import subscribers

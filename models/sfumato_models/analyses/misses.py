@@ -10,10 +10,10 @@ from sfumato_models.inputs.tables import Table
 from sfumato_models.inputs.tables.cells import Mask
 from sfumato_models.inputs.tables.summary import summarise_column
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.measures import HeldOut
 from sfumato_models.tables.outliers.checks import KNEE
-from sfumato_models.tables.target import Target
-from sfumato_models.tables.training import Fitted, Progress
+from sfumato_models.tables.prediction.measures import HeldOut
+from sfumato_models.tables.prediction.target import Target
+from sfumato_models.tables.prediction.training import Fitted, Progress
 from sfumato_models.tables.unlabelled.measures import compress, compression_unit, inner_range
 from sfumato_models.training.keys import Indices
 

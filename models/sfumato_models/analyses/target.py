@@ -9,8 +9,8 @@ from sfumato_models.analyses.tasks import TargetOptions
 from sfumato_models.inputs.tables import Table
 from sfumato_models.tables.columns import Doubles
 from sfumato_models.tables.options import RegressionOptions
-from sfumato_models.tables.target import Target
-from sfumato_models.tables.training import Fitted, Progress, fit
+from sfumato_models.tables.prediction.target import Target
+from sfumato_models.tables.prediction.training import Fitted, Progress, fit
 
 _MOST_STRAY_SHARE = 0.2
 _Z_95 = 1.96

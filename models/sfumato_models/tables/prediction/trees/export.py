@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sfumato_models.tables.columns import LARGEST, Doubles
-from sfumato_models.tables.layout import Arrays
+from sfumato_models.tables.prediction.layout import Arrays
 from sfumato_models.training.keys import Indices
 
 _DEFAULT_LEFT = 0b10

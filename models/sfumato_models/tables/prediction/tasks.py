@@ -6,7 +6,7 @@ from sfumato_models.task import Task, Trained, TrainingContext
 
 
 def _train(dataset: Dataset, options: RegressionOptions, context: TrainingContext) -> Trained:
-    from sfumato_models.tables.training import train
+    from sfumato_models.tables.prediction.training import train
 
     return train(dataset, options, context)
 

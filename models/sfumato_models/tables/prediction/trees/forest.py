@@ -11,7 +11,7 @@ import numpy as np
 from sfumato_models.errors import InvalidModelError
 from sfumato_models.runtime.onnx import OnnxGraph
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.layout import Arrays, Layout, are_sound
+from sfumato_models.tables.prediction.layout import Arrays, Layout, are_sound
 from sfumato_models.training.keys import Indices
 
 MOST_LEVELS = 24

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.layout import Layout
+from sfumato_models.tables.prediction.layout import Layout
 from sfumato_models.training.keys import Indices, Keys
 from sfumato_models.training.splits import scramble
 

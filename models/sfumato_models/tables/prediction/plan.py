@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sfumato_models.tables.learner import Lesson
+from sfumato_models.tables.prediction.learner import Lesson
 from sfumato_models.training.options import SearchOptions
 from sfumato_models.training.splits import Fold, Split, scramble, validation_folds
 

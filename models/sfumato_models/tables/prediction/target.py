@@ -14,7 +14,7 @@ from sfumato_models.inputs.tables.cells import matches
 from sfumato_models.inputs.tables.values import NUMBER
 from sfumato_models.tables.columns import Doubles
 from sfumato_models.tables.options import FEWEST_ROWS, ClassificationOptions
-from sfumato_models.tables.predictor import output_count
+from sfumato_models.tables.prediction.predictor import output_count
 from sfumato_models.tables.spelling import YES, category_key, category_keys, is_yes_or_no
 from sfumato_models.tables.survey import find_column
 from sfumato_models.training.keys import Indices

@@ -18,10 +18,10 @@ from sfumato_models.runtime.numpy import read_arrays, softmax
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.stored import JsonFile, file_of
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.forest import Forest
-from sfumato_models.tables.layout import LARGEST_WEIGHT, Arrays, Layout, Scorer
-from sfumato_models.tables.linear import Linear
 from sfumato_models.tables.model import Prediction, Results, TableModel
+from sfumato_models.tables.prediction.layout import LARGEST_WEIGHT, Arrays, Layout, Scorer
+from sfumato_models.tables.prediction.linear.model import Linear
+from sfumato_models.tables.prediction.trees.forest import Forest
 from sfumato_models.tables.preparation import PREPARATION, Preparation
 from sfumato_models.training.keys import Indices
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.layout import Layout, Scorer
-from sfumato_models.tables.predictor import ModelKind, as_logits, probabilities_of
-from sfumato_models.tables.target import Target
+from sfumato_models.tables.prediction.layout import Layout, Scorer
+from sfumato_models.tables.prediction.predictor import ModelKind, as_logits, probabilities_of
+from sfumato_models.tables.prediction.target import Target
 from sfumato_models.training.keys import Indices, Keys
 from sfumato_models.training.metrics import log_loss
 from sfumato_models.training.search import Settings, Space

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from sfumato_models.runtime.cores import map_on_cores
 from sfumato_models.tables.columns import CategoryColumn, Column, Doubles, TextColumn
-from sfumato_models.tables.learner import Lesson
-from sfumato_models.tables.predictor import Predictor, in_parts
-from sfumato_models.tables.report import GroupEffect, Influencer
+from sfumato_models.tables.prediction.learner import Lesson
+from sfumato_models.tables.prediction.predictor import Predictor, in_parts
+from sfumato_models.tables.prediction.report.fields import GroupEffect, Influencer
 
 Members = NDArray[np.bool_]
 Described = tuple[dict[str, Any], Members]

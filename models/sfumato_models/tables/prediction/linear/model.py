@@ -4,7 +4,7 @@ import numpy as np
 
 from sfumato_models.errors import InvalidModelError
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.layout import Arrays, Layout, are_sound
+from sfumato_models.tables.prediction.layout import Arrays, Layout, are_sound
 
 
 class Linear:

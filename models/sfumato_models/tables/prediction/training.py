@@ -18,23 +18,23 @@ from sfumato_models.feedback.rows import corrected_table
 from sfumato_models.files import files_in
 from sfumato_models.inputs.tables import Table, read_table
 from sfumato_models.runtime.cores import map_on_cores
-from sfumato_models.tables.assessment import Evidence, assess
-from sfumato_models.tables.choice import Chosen, choose
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.incumbent import SEEN, compare_with_incumbent, save_seen
-from sfumato_models.tables.layout import Layout, Scorer
-from sfumato_models.tables.leaks import without_leaks
-from sfumato_models.tables.learner import Lesson, held_out_rows
 from sfumato_models.tables.learning import Learned, learn, nothing_left
-from sfumato_models.tables.measures import HeldOut
 from sfumato_models.tables.options import ClassificationOptions, RegressionOptions
-from sfumato_models.tables.plan import folds_for_search
-from sfumato_models.tables.predictor import Outcome, Predictor, as_logits
-from sfumato_models.tables.repeats import keys_of_rows
-from sfumato_models.tables.report import ClassReport, RegressionReport
+from sfumato_models.tables.prediction.choice import Chosen, choose
+from sfumato_models.tables.prediction.incumbent import SEEN, compare_with_incumbent, save_seen
+from sfumato_models.tables.prediction.layout import Layout, Scorer
+from sfumato_models.tables.prediction.leaks import without_leaks
+from sfumato_models.tables.prediction.learner import Lesson, held_out_rows
+from sfumato_models.tables.prediction.measures import HeldOut
+from sfumato_models.tables.prediction.plan import folds_for_search
+from sfumato_models.tables.prediction.predictor import Outcome, Predictor, as_logits
+from sfumato_models.tables.prediction.repeats import keys_of_rows
+from sfumato_models.tables.prediction.report.assessment import Evidence, assess
+from sfumato_models.tables.prediction.report.fields import ClassReport, RegressionReport
+from sfumato_models.tables.prediction.target import Target
 from sfumato_models.tables.spelling import category_key
 from sfumato_models.tables.survey import LeftOut, Survey
-from sfumato_models.tables.target import Target
 from sfumato_models.task import Trained, TrainingContext
 from sfumato_models.training.calibration import fit_temperature
 from sfumato_models.training.keys import Indices, Keys

@@ -14,12 +14,12 @@ from sfumato_models.files import ModelFiles
 from sfumato_models.inputs.tables import Table
 from sfumato_models.stored import arrays_of
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.measures import HeldOut
-from sfumato_models.tables.predictor import Predictor
+from sfumato_models.tables.prediction.measures import HeldOut
+from sfumato_models.tables.prediction.predictor import Predictor
+from sfumato_models.tables.prediction.repeats import keys_of_columns
+from sfumato_models.tables.prediction.target import Target, class_key
 from sfumato_models.tables.preparation import PREPARATION, Preparation
-from sfumato_models.tables.repeats import keys_of_columns
 from sfumato_models.tables.spelling import category_keys
-from sfumato_models.tables.target import Target, class_key
 from sfumato_models.training.keys import Indices, Keys, content_keys, positions
 
 logger = logging.getLogger(__name__)

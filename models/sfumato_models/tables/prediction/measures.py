@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.report import Gain
-from sfumato_models.tables.target import Target
+from sfumato_models.tables.prediction.report.fields import Gain
+from sfumato_models.tables.prediction.target import Target
 from sfumato_models.training.keys import Indices
 
 

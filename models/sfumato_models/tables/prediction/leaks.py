@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from sfumato_models.tables.columns import Doubles
+from sfumato_models.tables.prediction.target import Target
 from sfumato_models.tables.survey import Found, LeftOut, Survey
-from sfumato_models.tables.target import Target
 from sfumato_models.training.keys import Indices
 
 _LEAK = {"classes": 0.95, "number": 0.99}

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from sfumato_models.tables.boosting import TreeLearner
-from sfumato_models.tables.learner import Learner, Lesson, Validated, held_out_rows
-from sfumato_models.tables.linear_fit import LinearLearner
+from sfumato_models.tables.prediction.learner import Learner, Lesson, Validated, held_out_rows
+from sfumato_models.tables.prediction.linear.fitting import LinearLearner
+from sfumato_models.tables.prediction.trees.fitting import TreeLearner
 from sfumato_models.training.options import SearchOptions
 from sfumato_models.training.search import Settings, Trial, search
 from sfumato_models.training.splits import Fold

@@ -7,12 +7,11 @@ import numpy as np
 
 from sfumato_models.inputs.tables import Table
 from sfumato_models.tables.columns import Column
-from sfumato_models.tables.influencers import find_influencers, groups_of
-from sfumato_models.tables.learner import Lesson
 from sfumato_models.tables.learning import learn
-from sfumato_models.tables.measures import HeldOut, gains, metrics_of
-from sfumato_models.tables.predictor import Predictor
-from sfumato_models.tables.report import (
+from sfumato_models.tables.prediction.learner import Lesson
+from sfumato_models.tables.prediction.measures import HeldOut, gains, metrics_of
+from sfumato_models.tables.prediction.predictor import Predictor
+from sfumato_models.tables.prediction.report.fields import (
     ClassReport,
     Findings,
     GroupMetrics,
@@ -20,8 +19,9 @@ from sfumato_models.tables.report import (
     RegressionReport,
     UsedColumn,
 )
+from sfumato_models.tables.prediction.report.influencers import find_influencers, groups_of
+from sfumato_models.tables.prediction.target import Target
 from sfumato_models.tables.survey import LeftOut, Survey, find_column
-from sfumato_models.tables.target import Target
 from sfumato_models.training.classification import describe_folds
 from sfumato_models.training.report import Fit, Procedure, evaluate, judge_fit
 from sfumato_models.training.search import Trial

@@ -11,12 +11,12 @@ import numpy as np
 
 from sfumato_models.runtime.cores import map_on_cores, threads_for_this_call
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.encoding import encode
-from sfumato_models.tables.export import arrays_of_trees
-from sfumato_models.tables.forest import MOST_LEVELS, Forest, inputs_of
-from sfumato_models.tables.learner import Lesson, Validated, held_out_rows
-from sfumato_models.tables.plan import work_of_round
-from sfumato_models.tables.predictor import ModelKind
+from sfumato_models.tables.prediction.learner import Lesson, Validated, held_out_rows
+from sfumato_models.tables.prediction.plan import work_of_round
+from sfumato_models.tables.prediction.predictor import ModelKind
+from sfumato_models.tables.prediction.trees.encoding import encode
+from sfumato_models.tables.prediction.trees.export import arrays_of_trees
+from sfumato_models.tables.prediction.trees.forest import MOST_LEVELS, Forest, inputs_of
 from sfumato_models.training.keys import Indices
 from sfumato_models.training.search import Choice, Range, Settings, Space
 from sfumato_models.training.splits import Fold

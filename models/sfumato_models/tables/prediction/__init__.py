@@ -1,0 +1,1 @@
+"""Predicting a column: classification and regression."""

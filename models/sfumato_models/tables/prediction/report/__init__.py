@@ -1,0 +1,1 @@
+"""What a version that predicts a column tells about itself."""

@@ -1,0 +1,1 @@
+"""Boosted trees: LightGBM fits them, and ONNX Runtime serves them."""
