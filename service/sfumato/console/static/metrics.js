@@ -11,7 +11,7 @@ const METRICS = new Map(
     ["automated", "Automated", percent, HIGHER, "Need no review"],
     ["auc", "AUC", number, HIGHER, "0.5 is guessing, 1 is perfect"],
     ["log_loss", "Log loss", number, LOWER, "Lower is better"],
-    ["calibration_error", "Calibration error", percent, LOWER, "Gap between score and accuracy"],
+    ["calibration_error", "Calibration error", percent, LOWER, "How far scores are off"],
     ["r2", "R²", number, HIGHER, "0 is the mean, 1 is perfect"],
     ["mae", "Mean error", number, LOWER, "In the target's unit"],
     ["rmse", "RMSE", number, LOWER, "Weighs large errors more"],

@@ -12,88 +12,94 @@ export const SERVICES = {
   forecast: { title: "Forecast", lead: "Continue a series, and find where it changed." },
 };
 
-/** Each task's title, the service that tries it, the call that answers, and what it is for. */
-const TASKS = new Map(
-  [
-    ["image-backbone", "Photo labels and vectors", "photos", "images/classify"],
-    ["text-encoder", "Text vectors", "similarity", "texts/features"],
-    ["text-sentiment", "Sentiment", "texts", "texts/classify"],
-    ["custom", "Your own ONNX model", "photos", "images/classify"],
-    ["batch-scoring", "Batch scoring"],
-    [
-      "image-classification",
-      "Photo classes",
-      "photos",
-      "images/classify",
-      "Learn to tell your label folders apart.",
-    ],
-    [
-      "text-classification",
-      "Text classes",
-      "texts",
-      "texts/classify",
-      "Learn to tell your label folders apart.",
-    ],
-    [
-      "ticket-classification",
-      "Ticket classes",
-      "tickets",
-      "tickets/classify",
-      "Predict the team, urgency or the like from a ticket's text.",
-    ],
-    [
-      "ticket-recommendation",
-      "Ticket solutions",
-      "tickets",
-      "tickets/recommend",
-      "Find solved tickets that are like a new one.",
-    ],
-    [
-      "ticket-clustering",
-      "Ticket clusters",
-      "tickets",
-      "tickets/cluster",
-      "Group tickets by what they are about.",
-    ],
-    [
-      "supplier-ranking",
-      "Supplier ranking",
-      "suppliers",
-      "suppliers/rank",
-      "Rank suppliers by their past order lines.",
-    ],
-    [
-      "table-classification",
-      "Table classes",
-      "rows",
-      "tables/predict",
-      "Predict a column of categories, such as yes or no.",
-    ],
-    [
-      "table-regression",
-      "Table numbers",
-      "rows",
-      "tables/predict",
-      "Predict a column of numbers, such as a price.",
-    ],
-    [
-      "table-clustering",
-      "Table clusters",
-      "rows",
-      "tables/predict",
-      "Group rows that are alike, and describe each group.",
-    ],
-    [
-      "table-outliers",
-      "Table outliers",
-      "rows",
-      "tables/predict",
-      "Find unusual rows, with the reasons.",
-    ],
-  ].map(([name, title, service, call, lead]) => [name, { title, service, call, lead }]),
-);
+/** `service` is the page that tries a task's models, and `call` the path at which they answer. */
+const TASKS = {
+  "image-backbone": {
+    title: "Photo labels and vectors",
+    service: "photos",
+    call: "/v1/images/classify",
+  },
+  "text-encoder": {
+    title: "Text vectors",
+    service: "similarity",
+    call: "/v1/texts/features",
+  },
+  "text-sentiment": {
+    title: "Sentiment",
+    service: "texts",
+    call: "/v1/texts/classify",
+  },
+  custom: {
+    title: "Your own ONNX model",
+    service: "photos",
+    call: "/v1/images/classify",
+  },
+  "batch-scoring": {
+    title: "Batch scoring",
+  },
+  "image-classification": {
+    title: "Photo classes",
+    lead: "Learn to tell your label folders apart.",
+    service: "photos",
+    call: "/v1/images/classify",
+  },
+  "text-classification": {
+    title: "Text classes",
+    lead: "Learn to tell your label folders apart.",
+    service: "texts",
+    call: "/v1/texts/classify",
+  },
+  "ticket-classification": {
+    title: "Ticket classes",
+    lead: "Predict the team, urgency or the like from a ticket's text.",
+    service: "tickets",
+    call: "/v1/tickets/classify",
+  },
+  "ticket-recommendation": {
+    title: "Ticket solutions",
+    lead: "Find solved tickets that are like a new one.",
+    service: "tickets",
+    call: "/v1/tickets/recommend",
+  },
+  "ticket-clustering": {
+    title: "Ticket clusters",
+    lead: "Group tickets by what they are about.",
+    service: "tickets",
+    call: "/v1/tickets/cluster",
+  },
+  "supplier-ranking": {
+    title: "Supplier ranking",
+    lead: "Rank suppliers by their past order lines.",
+    service: "suppliers",
+    call: "/v1/suppliers/rank",
+  },
+  "table-classification": {
+    title: "Table classes",
+    lead: "Predict a column of categories, such as yes or no.",
+    service: "rows",
+    call: "/v1/tables/predict",
+  },
+  "table-regression": {
+    title: "Table numbers",
+    lead: "Predict a column of numbers, such as a price.",
+    service: "rows",
+    call: "/v1/tables/predict",
+  },
+  "table-clustering": {
+    title: "Table clusters",
+    lead: "Group rows that are alike, and describe each group.",
+    service: "rows",
+    call: "/v1/tables/predict",
+  },
+  "table-outliers": {
+    title: "Table outliers",
+    lead: "Find unusual rows, with the reasons.",
+    service: "rows",
+    call: "/v1/tables/predict",
+  },
+};
 
 /** A task that the console has no words for goes by its name. */
-export const describeTask = (name) => TASKS.get(name) ?? { title: name };
+export const describeTask = (name) => TASKS[name] ?? { title: name };
 
-export const callOf = (task) => `/v1/${describeTask(task).call}`;
+export const learnsFromFeedback = (task) => /-(classification|regression)$/.test(task);

@@ -2,12 +2,13 @@
 
 import { get, path, post, remove } from "../api.js";
 import { fill, h } from "../dom.js";
-import { bytes, clock, duration, moment, plain, words } from "../format.js";
+import { bytes, clock, duration, moment } from "../format.js";
 import { metricStats } from "../metrics.js";
 import { go, refresh, to } from "../router.js";
 import { describeTask } from "../services.js";
 import { action, download, poll, toast } from "../ui/actions.js";
 import { card, facts, fold, linkButton, notice, page, stats } from "../ui/content.js";
+import { optionFacts } from "../ui/options.js";
 import { jobName, statusBadge } from "./jobs.js";
 import { trainAgain } from "./train.js";
 
@@ -98,15 +99,14 @@ const cancelButton = (address) =>
 function nextSteps(job, address) {
   const { model, version, result, status } = job;
   const { service } = describeTask(job.task);
+  const canBeTried = version && job.deploy && service;
+  const retry = trainAgain(job, job.feedback_examples ? { feedback: "yes" } : {});
   return [
     version && linkButton("Read the report", to("models", model, "report", { version }), "primary"),
-    version &&
-      job.deploy &&
-      service &&
-      linkButton("Try it", to("try", service, { model: `${model}:${version}` })),
+    canBeTried && linkButton("Try it", to("try", service, { model: `${model}:${version}` })),
     result &&
       download(`Download (${bytes(result.size)})`, `${address}/result`, result.name, "primary"),
-    status !== "succeeded" && service && linkButton("Change and retry", trainAgain(job), "primary"),
+    status !== "succeeded" && service && linkButton("Change and retry", retry, "primary"),
     action({
       label: "Delete",
       look: "danger",
@@ -130,8 +130,6 @@ function detailsCard({ id, created_at, started_at, finished_at, options }) {
       ["Submitted", moment(created_at)],
       seconds && ["Ran for", duration(seconds)],
     ]),
-    fold("Options", () =>
-      facts(Object.entries(options).map(([name, value]) => [words(name), plain(value)])),
-    ),
+    fold("Options", () => optionFacts(options)),
   );
 }

@@ -2,7 +2,7 @@
 
 import { get, getAll, path } from "../api.js";
 import { to } from "../router.js";
-import { describeTask } from "../services.js";
+import { describeTask, learnsFromFeedback } from "../services.js";
 import { linkButton, page, tabs } from "../ui/content.js";
 import { callTab } from "./model/call.js";
 import { feedbackTab } from "./model/feedback.js";
@@ -13,13 +13,13 @@ import { servingBadges } from "./models.js";
 import { trainAgain } from "./train.js";
 
 const hasFigures = ({ versions }) => versions.some(({ metrics }) => Object.keys(metrics).length);
-const learnsFromFeedback = ({ model }) => /-(classification|regression)$/.test(model.task);
+const takesFeedback = ({ model }) => learnsFromFeedback(model.task);
 
 const TABS = [
   { name: "report", title: "Report", draw: reportTab, applies: hasFigures },
   { name: "versions", title: "Versions", draw: versionsTab },
   { name: "monitoring", title: "Monitoring", draw: monitoringTab },
-  { name: "feedback", title: "Feedback", draw: feedbackTab, applies: learnsFromFeedback },
+  { name: "feedback", title: "Feedback", draw: feedbackTab, applies: takesFeedback },
   { name: "call", title: "Call", draw: callTab },
 ];
 

@@ -4,7 +4,7 @@ import { getAll, post } from "../api.js";
 import { h } from "../dom.js";
 import { count } from "../format.js";
 import { go, to } from "../router.js";
-import { describeTask } from "../services.js";
+import { describeTask, learnsFromFeedback } from "../services.js";
 import { card, page } from "../ui/content.js";
 import { checkbox, radios, select, text } from "../ui/fields.js";
 import { dependent, form } from "../ui/form.js";
@@ -37,18 +37,26 @@ export default async function ({ query }) {
     checked: "feedback" in query,
   });
 
+  const offerFeedback = () => {
+    feedback.node.hidden = !models.some(
+      (one) => one.name === model.read() && learnsFromFeedback(one.task),
+    );
+  };
+  model.node.addEventListener("input", offerFeedback);
+  offerFeedback();
+
   async function run() {
     const job = await post("/v1/jobs", {
       dataset: dataset.read().name,
       model: model.read(),
       deploy: deploy.read(),
-      feedback: feedback.read() || undefined,
+      feedback: feedback.read() && !feedback.node.hidden,
       ...learning.read(),
     });
     go("jobs", job.id);
   }
 
-  const fields = [dataset, learning, model, deploy, query.model && feedback];
+  const fields = [dataset, learning, model, deploy, feedback];
   return page(head, h("div.narrow", card({}, form({ submit: "Start training", run }, fields))));
 }
 

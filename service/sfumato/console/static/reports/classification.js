@@ -39,7 +39,7 @@ export function classes(report) {
     { title: "Items", cell: (one) => count(one.support), kind: "number" },
   ];
   const weakestFirst = report.classes.toSorted((a, b) => !a.support - !b.support || a.f1 - b.f1);
-  const lead = "Weakest first: how much of each was found, and how often that answer was right.";
+  const lead = "Weakest first. Found is recall, and Right is precision.";
   return card({ title: "Classes", lead }, h("div.tall", table("Classes", columns, weakestFirst)));
 }
 

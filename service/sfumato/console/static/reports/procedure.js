@@ -2,8 +2,9 @@
 
 import { plot } from "../charts/plot.js";
 import { spreadTicks } from "../charts/scales.js";
-import { count, plain, plural, precise, words } from "../format.js";
+import { count, plain, plural, precise } from "../format.js";
 import { card, facts, fold } from "../ui/content.js";
+import { optionFacts } from "../ui/options.js";
 import { table } from "../ui/table.js";
 
 export function trials(report) {
@@ -45,10 +46,10 @@ export function procedure(report, { options }) {
     ["Built on", report.backbone ?? report.encoder ?? report.model, plain],
     ["Classes set aside", Object.keys(report.set_aside ?? {}).length || null, count],
   ].filter(([, value]) => value != null);
-  const given = Object.entries(options).map(([name, value]) => [words(name), plain(value)]);
+
   return card(
     { title: "How it was made" },
     known.length > 0 && facts(known.map(([title, value, format]) => [title, format(value)])),
-    fold("Options of the job", () => facts(given)),
+    fold("Options of the job", () => optionFacts(options)),
   );
 }

@@ -1,8 +1,8 @@
 // Builds fields from a JSON Schema of the API's, so that a new task or option needs no new page.
 
 import { h, isRecord } from "../dom.js";
-import { words } from "../format.js";
-import { prose } from "./content.js";
+import { plain, words } from "../format.js";
+import { facts, prose } from "./content.js";
 import { checkbox, checkboxes, group, numeric, select, text, textArea } from "./fields.js";
 
 /**
@@ -23,11 +23,16 @@ export function optionFields(schema, { columns = [], values = {}, foldTitle = "M
   ]);
   const main = group(fields.filter(([name]) => required.includes(name)));
   const more = group(fields.filter(([name]) => !required.includes(name)).sort(smallFirst));
+  const open = Object.keys(more.read()).length > 0;
+  const rest = h("details", { open }, h("summary", foldTitle), more.node);
   return {
-    node: [required.length > 0 && main.node, h("details", h("summary", foldTitle), more.node)],
+    node: [required.length > 0 && main.node, rest],
     read: () => ({ ...main.read(), ...more.read() }),
   };
 }
+
+export const optionFacts = (options) =>
+  facts(Object.entries(options).map(([name, value]) => [words(name), plain(value)]));
 
 const isLarge = ([, { node }]) => node.matches("fieldset, :has(textarea)");
 const smallFirst = (a, b) => isLarge(a) - isLarge(b);
@@ -35,9 +40,11 @@ const smallFirst = (a, b) => isLarge(a) - isLarge(b);
 function fieldFor(name, property, context) {
   const schema = resolved(property, context.definitions);
   const { node, read } = control(words(name), schema, context);
-  const isDefault = (value) => JSON.stringify(value) === JSON.stringify(schema.default);
+  const isDefault = (value) => comparable(value) === comparable(schema.default);
   return { node, read: () => (isDefault(read()) ? undefined : read()) };
 }
+
+const comparable = (value) => JSON.stringify(value, (_, part) => part ?? undefined);
 
 /** Follows a reference, and of several forms takes the first, which is the simplest. */
 function resolved({ $ref, anyOf, oneOf, ...own }, definitions) {
@@ -49,12 +56,14 @@ function control(label, schema, context) {
   const { columns, required } = context;
   const [hint, value] = [prose(schema.description), context.value ?? schema.default ?? undefined];
   const none = required ? "Choose…" : schema.default == null && "Default";
-  if (schema.format === "column") return select(label, columns, { hint, value, none, required });
-  if (schema.items?.format === "column") return checkboxes(label, columns, { hint, value });
+  if (schema.format === "column")
+    return select(label, columns, { hint, value: spelt(value, columns), none, required });
+  if (schema.items?.format === "column")
+    return checkboxes(label, columns, { hint, value: value?.map((name) => spelt(name, columns)) });
   if (schema.enum) return select(label, schema.enum, { hint, value, none, required });
   if (schema.properties) return nested(label, schema, { ...context, value });
   if (schema.propertyNames?.enum) return byKnownName(label, schema, { ...context, value });
-  switch (schema.type) {
+  switch (isRecord(value) ? "object" : schema.type) {
     case "boolean":
       return checkbox(label, { hint, checked: value });
     case "integer":
@@ -76,6 +85,13 @@ function control(label, schema, context) {
     default:
       return asJson(label, schema, hint, value);
   }
+}
+
+/** An earlier job may have named a column in another case or spacing, as the API allows. */
+function spelt(name, columns) {
+  const key = (text) => text?.toLowerCase().replace(/[\s_.-]/g, "");
+  const alike = columns.map(({ value }) => value).filter((column) => key(column) === key(name));
+  return alike.length === 1 ? alike[0] : name;
 }
 
 /** All parts are sent together, since one that is left out would not keep the whole's default. */

@@ -4,7 +4,7 @@ import { get } from "../../api.js";
 import { curl } from "../../curl.js";
 import { h } from "../../dom.js";
 import { to } from "../../router.js";
-import { callOf, describeTask } from "../../services.js";
+import { describeTask } from "../../services.js";
 import { copyable } from "../../ui/actions.js";
 import { card, empty, linkButton, prose } from "../../ui/content.js";
 
@@ -36,14 +36,14 @@ export async function callTab({ address, model }) {
 }
 
 function exampleRequest({ name: model, task }, inputs) {
-  const path = callOf(task);
+  const { service, call: path } = describeTask(task);
   const row = Object.fromEntries(
     inputs.map(({ name, type, example }) => [
       name,
       example ?? (type === "text" ? "Your text" : null),
     ]),
   );
-  switch (describeTask(task).service) {
+  switch (service) {
     case "photos":
       return { path, form: { model, files: new File([], "photo.jpg") } };
     case "tickets":

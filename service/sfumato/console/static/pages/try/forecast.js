@@ -23,7 +23,7 @@ export default function () {
     rows: 6,
     required: true,
     value: simulatedSeries(),
-    hint: "A number on each line, or a date and a number. You can paste two columns of a spreadsheet.",
+    hint: "A number on each line, or a date and a number, as a spreadsheet pastes them.",
   });
   const load = picker("Load a CSV file", { accept: ".csv,.tsv,.txt" }, async ([file]) => {
     series.control.value = await file.text();
@@ -57,7 +57,7 @@ const optionsOf = (call) =>
       horizon: numeric("Steps ahead", { value: 12, min: 1, step: 1, required: true }),
     }),
     period: numeric("Steps in a season", { min: 1, step: 1, placeholder: "Found" }),
-    aggregate: select("Values that share a date", ["sum", "mean"], { none: "Are an error" }),
+    aggregate: select("Repeated dates", ["sum", "mean"], { none: "Are an error" }),
   });
 
 /** The steps from `first` on, named by their dates if they have any. */
@@ -73,60 +73,54 @@ function timeAxis(steps, first, frequency) {
   };
 }
 
-function forecast({ history, predictions, level, backtest, period, method, frequency }) {
-  const first = Math.max(
-    0,
-    history.length - Math.max(FEWEST_PAST_STEPS, PAST_STEPS_PER_FUTURE_ONE * predictions.length),
-  );
-  const past = history.map(({ value }, n) => [n, value]).slice(first);
-  const ahead = (...names) =>
-    predictions.map((step, n) => [history.length + n, ...names.map((name) => step[name])]);
-  const x = timeAxis([...history, ...predictions], first, frequency);
+function forecast(answer) {
+  const { history, predictions, level, frequency } = answer;
+  const drawn = Math.max(FEWEST_PAST_STEPS, PAST_STEPS_PER_FUTURE_ONE * predictions.length);
+  const past = pointsOf(history).slice(-drawn);
+  const future = predictions.map((step, n) => ({ ...step, at: history.length + n }));
+  const x = timeAxis([...history, ...predictions], history.length - past.length, frequency);
   const interval = `${roughPercent(level)} interval`;
+  const line = future.map(({ at, value }) => [at, value]);
+  const band = future.map(({ at, lower, upper }) => [at, lower, upper]);
+  const columns = [
+    { title: x.title, cell: ({ at }) => x.format(at) },
+    { title: "Forecast", cell: ({ value }) => precise(value), kind: "number" },
+    {
+      title: interval,
+      cell: (step) => `${precise(step.lower)} to ${precise(step.upper)}`,
+      kind: "number",
+    },
+  ];
   const chart = plot({
-    description: `The series, and a forecast that ends at ${number(predictions.at(-1).value)}.`,
+    description: `The series, and a forecast that ends at ${number(future.at(-1).value)}.`,
     x,
     y: { title: "Value" },
     series: [
-      { name: "So far", kind: "line", tone: "first", points: past },
-      { name: "Forecast", kind: "line", tone: "second", points: ahead("value") },
-      { name: interval, kind: "band", tone: "second", points: ahead("lower", "upper") },
+      {
+        name: past.length < history.length ? `The last ${count(drawn)}` : "So far",
+        kind: "line",
+        tone: "first",
+        points: past,
+      },
+      { name: "Forecast", kind: "line", tone: "second", points: line },
+      { name: interval, kind: "band", tone: "second", points: band },
     ],
-    alternative: () =>
-      table(
-        "Forecast",
-        [
-          { title: x.title, cell: ([step]) => x.format(step) },
-          { title: "Forecast", cell: ([, value]) => precise(value), kind: "number" },
-          {
-            title: interval,
-            cell: ([, , ...ends]) => ends.map(precise).join(" to "),
-            kind: "number",
-          },
-        ],
-        ahead("value", "lower", "upper"),
-      ),
+    alternative: () => table("Forecast", columns, future),
   });
-  return [
-    chart,
-    h(
-      "div.panel",
-      facts([
-        first > 0 && [
-          "Drawn",
-          `The last ${count(past.length)} of ${plural(history.length, "value")}`,
-        ],
-        ["Season", period ? plural(period, "step") : "None found"],
-        ["Method", words(method)],
-        backtest && [
-          "Back-test",
-          `Off by ${number(backtest.mae)} on average; repeating the past is off by ${number(backtest.seasonal_naive_mae)}`,
-        ],
-        backtest && ["Intervals held", `${percent(backtest.coverage)} of the back-test's values`],
-      ]),
-    ),
-  ];
+  return [chart, h("div.panel", method(answer))];
 }
+
+function method({ period, method: name, backtest }) {
+  const tested = backtest && [
+    ["Mean error in a back-test", number(backtest.mae)],
+    ["That of repeating the past", number(backtest.seasonal_naive_mae)],
+    ["Values within the intervals", percent(backtest.coverage)],
+  ];
+  const season = period ? plural(period, "step") : "None found";
+  return facts([["Season", season], ["Method", words(name)], ...(tested ?? [])]);
+}
+
+const pointsOf = (history) => history.map(({ value }, n) => [n, value]);
 
 function changes({ history, predictions, frequency }) {
   const stepOf = ({ date, index }) =>
@@ -136,14 +130,7 @@ function changes({ history, predictions, frequency }) {
     description: `The series, with ${plural(predictions.length, "change")} marked.`,
     x,
     y: { title: "Value" },
-    series: [
-      {
-        name: "Series",
-        kind: "line",
-        tone: "first",
-        points: history.map(({ value }, n) => [n, value]),
-      },
-    ],
+    series: [{ name: "Series", kind: "line", tone: "first", points: pointsOf(history) }],
     marks: predictions.map((change) => ({ at: stepOf(change), title: change.kind })),
   });
   const columns = [

@@ -3,32 +3,42 @@
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 // A comma parts two cells only after what is surely a date, since `2024,5` may be one number.
 const SEPARATOR = /\s*[\t;]\s*|(?<=\d[-/]\d+(?:[ T][\d:.]+Z?)?|\d\.\d+\.\d+|[a-z] ?\d+)\s*,\s*/i;
+const DATE_WITHOUT_VALUE = /^[\s"]*\d[^,;\t]*[,;\t][\s",;]*$/;
 
 export function readSeries(text) {
   const rows = text
     .split(/\r\n?|\n/)
-    .map((line, n) => ({
-      line: n + 1,
-      cells: line
-        .replaceAll('"', "")
-        .replace(/^ +| +$/g, "")
-        .split(SEPARATOR),
-    }))
+    .map((line, n) => ({ number: n + 1, line, cells: cellsOf(line) }))
     .filter(({ cells }) => cells.some(Boolean));
-  const first = rows.findIndex(({ cells }) => NUMBER.test(cells.at(-1)));
-  const isHeading = ({ cells }, n) => n < first && /\p{L}/u.test(cells.at(-1));
-  const data = rows.filter((row, n) => !isHeading(row, n));
-  const width = Math.min(data[0]?.cells.length, 2);
-  const values = data.map((row) => valueIn(row, width));
-  return { values, dates: width === 2 ? data.map(({ cells }) => cells[0]) : undefined };
+  const data = rows.slice(
+    Math.max(
+      0,
+      rows.findIndex((row) => !isHeading(row)),
+    ),
+  );
+  const hasDates = data.some(({ cells }) => cells.length > 1);
+  return {
+    values: data.map((row) => valueIn(row, hasDates)),
+    dates: hasDates ? data.map(({ cells }) => cells[0]) : undefined,
+  };
 }
 
-function valueIn({ line, cells }, width) {
-  const value = cells.at(-1);
-  if (cells.length === width && (!value || NUMBER.test(value))) return value ? Number(value) : null;
+const cellsOf = (line) =>
+  line
+    .replaceAll('"', "")
+    .replace(/^ +|[\s,;]+$/g, "")
+    .split(SEPARATOR);
+
+const isHeading = ({ line, cells }) =>
+  /\p{L}/u.test(line) && !/^[-\d]/.test(cells[0]) && !NUMBER.test(cells.at(-1));
+
+function valueIn({ number, line, cells }, hasDates) {
+  const [value, ...more] = cells.slice(hasDates ? 1 : 0);
+  if (value === undefined && DATE_WITHOUT_VALUE.test(line)) return null;
+  if (NUMBER.test(value) && !more.length) return Number(value);
   throw new Error(
-    `Line ${line} cannot be read. Give every line a number, or every line a date, a semicolon ` +
-      "and a number. Write numbers like 1234.5, with a point and nothing between the thousands.",
+    `Line ${number} cannot be read: “${line.slice(0, 60)}”. Give each line only a number, or a ` +
+      "date, a semicolon and a number. Write numbers like -1234.5, with a point.",
   );
 }
 

@@ -1,7 +1,7 @@
 import { bar, scoreBars } from "../../charts/bars.js";
 import { h } from "../../dom.js";
 import { hundredths } from "../../format.js";
-import { callOf } from "../../services.js";
+import { describeTask } from "../../services.js";
 import { badge, chips, empty, facts, notice } from "../../ui/content.js";
 import { group } from "../../ui/fields.js";
 import { gallery, tile } from "../../ui/items.js";
@@ -18,7 +18,10 @@ function draw({ reference: model, task }, inputs) {
     fields: [ticket],
     submit: "Send the ticket",
     waiting: "Type a ticket as a customer would, and send it.",
-    request: () => ({ path: callOf(task), json: { model, tickets: [ticket.read()], explain } }),
+    request: () => ({
+      path: describeTask(task).call,
+      json: { model, tickets: [ticket.read()], explain },
+    }),
     show({ predictions: [answer] }) {
       if (answer.clusters) return answer.clusters.map(cluster);
       return answer.matches ? pastTickets(answer.matches) : classes(answer);
