@@ -1,8 +1,10 @@
 """Runs a server or a worker as a process: logging, the socket, the greeting, a clean stop."""
 
+import ctypes
 import gc
 import logging
 import os
+import platform
 import shlex
 import signal
 import socket
@@ -25,9 +27,11 @@ from sfumato.errors import StartupError
 from sfumato.services import open_lifecycle, open_services, running_jobs
 from sfumato.serving.images import DEFAULT_IMAGE_MODEL
 from sfumato.settings import Settings
+from sfumato_models.runtime.cores import available_cores
 
 # Longer than the idle time of the usual load balancers, so that they never reuse a closed socket.
 _KEEP_ALIVE_S = 75
+_M_ARENA_MAX = -8  # from malloc.h
 
 
 def serve(settings: Settings, host: str, port: int, *, with_worker: bool = True) -> None:
@@ -87,6 +91,13 @@ def _prepare_process(settings: Settings) -> None:
     # Uvicorn raises the signal again once its calls are done; exiting lets the services close.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     tempfile.tempdir = str(settings.scratch_dir)
+    _keep_to_one_heap_a_core()
+
+
+def _keep_to_one_heap_a_core() -> None:
+    """glibc would give each thread a heap, and each keeps its peak, so memory would creep up."""
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, max(2, available_cores()))
 
 
 def _keep_blas_to_one_thread() -> None:
