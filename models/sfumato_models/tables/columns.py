@@ -14,7 +14,15 @@ from pydantic import Field, model_validator
 
 from sfumato_models.errors import InputError
 from sfumato_models.stored import JsonFile
-from sfumato_models.tables.spelling import NO, YES, category_key, is_yes_or_no, words_of
+from sfumato_models.tables.spelling import (
+    NO,
+    NO_VALUE,
+    YES,
+    category_key,
+    is_flag,
+    is_yes_or_no,
+    words_of,
+)
 from sfumato_models.training.keys import Indices
 
 if TYPE_CHECKING:
@@ -22,6 +30,8 @@ if TYPE_CHECKING:
 
 Doubles = NDArray[np.float64]
 Cell = str | float | bool | None
+Value = float | str | None
+"""A feature as reports and answers show it."""
 Errors = dict[int, str]
 """Why rows cannot be read, by their number."""
 
@@ -199,8 +209,10 @@ class CategoryColumn(_Column):
         if is_yes_or_no(set(codes)):
             for side in (YES, NO):
                 codes = dict.fromkeys(side, codes[min(side & codes.keys())]) | codes
-        elif len(codes) == 2 and "" in codes and (flags := YES & codes.keys()):
-            codes = dict.fromkeys(YES, codes[min(flags)]) | dict.fromkeys(NO | {""}, codes[""])
+        elif is_flag(set(codes)):
+            codes = dict.fromkeys(YES, codes[max(codes)]) | dict.fromkeys(NO | {""}, codes[""])
+        if blanks := [codes[key] for key in NO_VALUE & codes.keys()]:
+            codes = dict.fromkeys(NO_VALUE, min(blanks)) | codes
         return {**codes, **{value: (code,) for code, value in enumerate(self.values)}}
 
 

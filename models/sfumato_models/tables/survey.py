@@ -19,7 +19,7 @@ from sfumato_models.inputs.tables.values import DATE, NUMBER, SAMPLE_SIZE, Ambig
 from sfumato_models.runtime.cores import map_on_cores
 from sfumato_models.tables.columns import LARGEST, Doubles, days_of
 from sfumato_models.tables.options import ColumnType, PreparationOptions
-from sfumato_models.tables.spelling import category_key, category_keys, words_of
+from sfumato_models.tables.spelling import category_key, category_keys, merge_spellings, words_of
 from sfumato_models.training.keys import Indices
 
 _ROWS_TO_FIND_SPELLING = 20_000
@@ -30,11 +30,15 @@ _UNIQUE_SHARE = 0.9
 _MOST_ROWS_OF_AN_ID = 2.2
 _WORD_IN_NAME = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _ID_WORDS = re.compile(
-    r"id|key|code|no|nr|num|number|\w*nummer|\w*zip(code)?|\w*postcode|postal|plz|sku|ean|index"
-    r"|(customer|user|order|product|item|store|cust|row)id"
-    r"|kunnr|lifnr|matnr|matkl|werks|bukrs|vkorg|ekorg|ekgrp|kostl|ebeln|vbeln|belnr|pernr"
+    r"id|key|code|no|(\w{3,})?nr|num|number|\w*nummer|sku|ean|index"
+    r"|\w*zip(code)?|\w*postcode|postal(code)?|plz|postleitzahl"
+    r"|(customer|user|order|product|item|store|cust|row)(id|no)"
+    r"|matkl|werks|bukrs|vkorg|ekorg|ekgrp|kostl|ebeln|vbeln"
 )
-_THINGS = {"customer", "supplier", "vendor", "product", "material", "store", "plant", "region"}
+_THINGS = {
+    *("customer", "supplier", "vendor", "product", "material", "store", "plant", "region"),
+    *("kunde", "lieferant", "filiale", "werk", "kostenstelle"),
+}
 
 
 class LeftOut(BaseModel):
@@ -205,11 +209,8 @@ def _is_free_text(texts: list[str], rows: int) -> bool:
 
 def _categories(name: str, cells: Cells, texts: list[str]) -> Found:
     counts = np.bincount(cells.codes, minlength=len(texts)).tolist()
-    keys = category_keys(texts)
-    commonest = {key: text for _, text, key in sorted(zip(counts, texts, keys, strict=True))}
-    places = {key: place for place, key in enumerate(sorted(commonest))}
-    values = np.array([places[key] for key in keys], np.float64)[cells.codes]
-    return Found(name, "category", values, [commonest[key] for key in places])
+    places, values = merge_spellings(texts, category_keys(texts), counts)
+    return Found(name, "category", np.array(places, np.float64)[cells.codes], values)
 
 
 def _uselessness(found: Found, is_kept: bool) -> LeftOut | None:

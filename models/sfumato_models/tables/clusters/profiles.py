@@ -6,15 +6,13 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from sfumato_models.tables.clusters.space import Axes, NumberAxis
-from sfumato_models.tables.columns import Column, Doubles
+from sfumato_models.tables.columns import Column, Doubles, Value
 from sfumato_models.tables.unlabelled import words
 from sfumato_models.tables.unlabelled.measures import present
 from sfumato_models.training.keys import Indices
 
 _MAX_TRAITS, _TRAITS_IN_NAME = 5, 3
 _LEAST_STRENGTH = 0.3
-
-Value = float | str | None
 
 
 class Trait(BaseModel):

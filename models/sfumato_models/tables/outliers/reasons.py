@@ -6,7 +6,7 @@ from typing import TypedDict
 
 import numpy as np
 
-from sfumato_models.tables.columns import Column, Doubles
+from sfumato_models.tables.columns import Column, Doubles, Value
 from sfumato_models.tables.outliers.checks import CategoryCheck, NumberCheck
 from sfumato_models.tables.outliers.detector import ORDINARY, Detector
 from sfumato_models.tables.unlabelled import words
@@ -15,8 +15,6 @@ from sfumato_models.training.keys import Indices
 MAX_REASONS = 3
 
 _LEAST_SHARE = 0.75
-
-Value = float | str | None
 
 
 class Reason(TypedDict):

@@ -17,9 +17,8 @@ from sfumato_models.tables.columns import Doubles
 from sfumato_models.tables.prediction.measures import HeldOut
 from sfumato_models.tables.prediction.predictor import Predictor
 from sfumato_models.tables.prediction.repeats import keys_of_columns
-from sfumato_models.tables.prediction.target import Target, class_key
+from sfumato_models.tables.prediction.target import Target, class_keys
 from sfumato_models.tables.preparation import PREPARATION, Preparation
-from sfumato_models.tables.spelling import category_keys
 from sfumato_models.training.keys import Indices, Keys, content_keys, positions
 
 logger = logging.getLogger(__name__)
@@ -89,7 +88,7 @@ def _fair_errors(files: ModelFiles, table: Table, target: Target, rows: Indices)
 def _keys(features: Doubles, target: Target, rows: Indices) -> Keys:
     keys = keys_of_columns(list(features.T))
     if target.labels:
-        return keys ^ content_keys(_class_keys(target.labels))[target.classes[rows]]
+        return keys ^ content_keys(class_keys(target.labels))[target.classes[rows]]
     return keys + keys_of_columns([target.values[rows]]) * np.uint64(3)
 
 
@@ -98,14 +97,9 @@ def _squared_errors(held_out: HeldOut, target: Target, labels: list[str]) -> Dou
     rows, outputs = held_out.rows, held_out.outputs
     if not labels:
         return (outputs - target.values[rows]) ** 2
-    places = {key: place for place, key in enumerate(_class_keys(labels))}
-    truth = np.array([places.get(key, -1) for key in _class_keys(target.labels)])[
-        target.classes[rows]
-    ]
+    places = {key: place for place, key in enumerate(class_keys(labels))}
+    theirs = np.array([places.get(key, -1) for key in class_keys(target.labels)])
+    truth = theirs[target.classes[rows]]
     right = np.where(truth >= 0, outputs[np.arange(len(rows)), truth], 0)
     errors: Doubles = (outputs**2).sum(axis=1) - 2 * right + 1
     return errors
-
-
-def _class_keys(labels: list[str]) -> list[str]:
-    return category_keys(list(map(class_key, labels)))

@@ -15,7 +15,13 @@ from sfumato_models.inputs.tables.values import NUMBER
 from sfumato_models.tables.columns import Doubles
 from sfumato_models.tables.options import FEWEST_ROWS, ClassificationOptions
 from sfumato_models.tables.prediction.predictor import output_count
-from sfumato_models.tables.spelling import YES, category_key, category_keys, is_yes_or_no
+from sfumato_models.tables.spelling import (
+    category_key,
+    category_keys,
+    is_flag,
+    is_yes_or_no,
+    merge_spellings,
+)
 from sfumato_models.tables.survey import find_column
 from sfumato_models.training.keys import Indices
 from sfumato_models.training.options import MAX_CLASSES
@@ -117,13 +123,17 @@ def class_key(label: str) -> str:
     return category_key(label.removesuffix(".") or label)
 
 
+def class_keys(labels: list[str]) -> list[str]:
+    return category_keys(list(map(class_key, labels)))
+
+
 def _labels(table: Table, name: str) -> tuple[Indices, list[str]]:
     """Each row's class, or -1, and each class's commonest spelling."""
     codes, texts = table.categories(name)
     keys = list(map(class_key, texts))
     is_blank = matches(pa.array(texts, pa.string()), NUMBER.empty).tolist()
     filled = {key for key, blank in zip(keys, is_blank, strict=True) if not blank}
-    if len(filled) == 1 and filled <= YES:  # a flag, such as SAP's X
+    if is_flag(filled | {""}):
         texts = [text or "no" for text in texts]
         keys = [key or "no" for key in keys]
         is_blank = [blank and key != "no" for key, blank in zip(keys, is_blank, strict=True)]
@@ -134,9 +144,9 @@ def _labels(table: Table, name: str) -> tuple[Indices, list[str]]:
         ]
     keys = category_keys(["" if blank else key for key, blank in zip(keys, is_blank, strict=True)])
     counts = np.bincount(codes, minlength=len(texts)).tolist()
-    commonest = {key: text for _, text, key in sorted(zip(counts, texts, keys, strict=True)) if key}
-    places = {key: place for place, key in enumerate(sorted(commonest))}
-    return np.array([places.get(key, -1) for key in keys])[codes], [commonest[k] for k in places]
+    places, labels = merge_spellings(texts, keys, counts)
+    blanks = int("" in keys)  # their key sorts first
+    return np.array(places)[codes] - blanks, labels[blanks:]
 
 
 def _without_target(table: Table, name: str, rows: Indices) -> list[str]:
@@ -170,7 +180,7 @@ def _check_classes(name: str, counts: Indices, smallest: int) -> None:
 
 def _positive(labels: list[str], counts: Indices, wanted: str | None) -> int:
     """The one that was asked for, or else `yes`, or else the rarest."""
-    keys = category_keys(list(map(class_key, labels)))
+    keys = class_keys(labels)
     says_yes_or_no = is_yes_or_no(set(keys))
     if wanted is None:
         return keys.index("yes") if says_yes_or_no else int(counts.argmin())
