@@ -172,6 +172,7 @@ def test_ridge_regression_agrees_with_scikit_learn():
     ("target", "cell"),
     [
         ("churned", lambda row: row["signed_up"] if row["churned"] == "yes" else ""),
+        ("churned", lambda row: f"he is still in on {row['signed_up']}" * (row["churned"] == "no")),
         ("churned", lambda row: "closed" if row["churned"] == "yes" else "open"),
         ("churned", lambda row: (row["churned"] == "yes") + row["age"] / 100),
         ("spend", lambda row: round(row["spend"] * 1.19, 2)),
@@ -197,6 +198,14 @@ def test_a_near_perfect_column_stays_with_a_note_when_no_other_tells_anything():
     report = fitted(rows, "spend").report
     assert report.r2 > 0.99
     assert any("'age' alone explains" in note for note in report.notes)
+
+
+def test_the_main_cause_in_a_tiny_table_is_no_leak():
+    rows = [
+        {"area": area, "rooms": area // 30, "spend": 3000 * area + 5000 * (-1) ** area}
+        for area in (45, 52, 60, 71, 75, 83, 90, 104, 118, 131, 142, 160)
+    ]
+    assert fitted(rows, "spend").predictor.preparation.names == ["area", "rooms"]
 
 
 def test_copies_of_a_row_cannot_flatter_the_test():

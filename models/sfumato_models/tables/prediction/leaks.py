@@ -12,6 +12,8 @@ from sfumato_models.training.keys import Indices
 _LEAK = {"classes": 0.95, "number": 0.99}
 _SUSPICIOUS = {"classes": 0.85, "number": 0.95}
 _COPY = 1 - 1e-9
+# In so few rows, a mere cause often reaches the limits by chance.
+_FEW_ROWS, _LEAK_IN_FEW_ROWS = 50, 0.999
 _NEIGHBOURS = 8
 _SOME_SKILL = 0.02
 _SAMPLE_ROWS = 20_000
@@ -33,7 +35,8 @@ def without_leaks(
     kind = "classes" if target.labels else "number"
     others = [skill for skill in skills.values() if skill < _LEAK[kind]]
     others_tell = max(others, default=0) > _SOME_SKILL + 4 / len(rows)
-    limit = _LEAK[kind] if others_tell else _COPY
+    usual = _LEAK[kind] if len(rows) >= _FEW_ROWS else _LEAK_IN_FEW_ROWS
+    limit = usual if others_tell else _COPY
     leaks = {name for name, skill in skills.items() if skill >= limit and name not in keep}
     left_out = [
         LeftOut(
@@ -60,7 +63,8 @@ def _skill(found: Found, rows: Indices, points: Doubles, is_number: bool) -> flo
     values = found.values[rows]
     _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
     if found.texts:
-        return _skill_of_groups(groups, points)
+        # Texts that are each one of a kind, such as reasons for leaving, tell by being there.
+        return _skill_of_groups(np.where(sizes[groups] > 1, groups, len(sizes)), points)
     ranks = (sizes.cumsum() - sizes)[groups]
     is_known = ~np.isnan(values)
     neighbours = np.where(sizes[groups] < _NEIGHBOURS, ranks - ranks % _NEIGHBOURS, ranks)
