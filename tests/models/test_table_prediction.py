@@ -215,6 +215,22 @@ def test_copies_of_a_row_cannot_flatter_the_test():
     assert fitted(copies, "luck").report.auc < 0.7
 
 
+@pytest.mark.parametrize("options", [{"split_by": "Customer ID"}, {"ignore": ["customer_id"]}])
+def test_rows_of_one_customer_cannot_flatter_the_test(options):
+    random = np.random.default_rng(0)
+    rows = with_columns(ROWS[:150], luck=lambda row: random.choice(["won", "lost"]))
+    report = fitted(
+        with_columns(rows * 5, calls=lambda _: random.random()), "luck", **options
+    ).report
+    assert report.auc < 0.7
+    assert [left.column for left in report.left_out] == ["customer_id"]
+
+
+def test_splitting_by_a_column_of_few_values_is_refused():
+    with pytest.raises(InputError, match="'plan' needs 10 or more values"):
+        fitted(ROWS, "churned", split_by="plan")
+
+
 def test_rows_that_repeat_by_chance_are_split_like_others():
     rows = [{name: row[name] for name in ("plan", "postcode", "churned")} for row in ROWS]
     assert fitted(rows, "churned").report.splits["test"] == 120

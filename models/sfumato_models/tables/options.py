@@ -44,6 +44,11 @@ class RegressionOptions(PreparationOptions, SearchOptions):
     date_column: ColumnName | None = Field(
         None, description="Test on the latest rows by this column, not on a random part."
     )
+    split_by: ColumnName | None = Field(
+        None,
+        description="Keep the rows that share a value here, such as one customer's, on one side of "
+        "each split. The model does not use the column.",
+    )
     time_budget_s: float = Field(
         600, ge=1, le=86_400, description="Stop searching and fitting after about this long."
     )
@@ -66,6 +71,10 @@ def check_prediction(summary: DatasetSummary, options: RegressionOptions) -> Non
         raise InputError(f"{target!r} is the target, so it cannot be in `ignore`.")
     for name in filter(None, (options.group_by, options.date_column)):
         find_name(name, summary.columns)
+    if options.split_by and find_name(options.split_by, summary.columns) == target:
+        raise InputError(f"{target!r} is the target, so it cannot be `split_by`.")
+    if options.split_by and options.date_column:
+        raise InputError("`split_by` and `date_column` each choose the test rows. Give only one.")
     if summary.rows < FEWEST_ROWS:
         raise InputError(
             f"Training needs {FEWEST_ROWS} or more rows, and there are {summary.rows}."

@@ -177,7 +177,7 @@ def _holds_codes(found: Found) -> bool:
     known = found.values[~np.isnan(found.values)]
     if found.type != "number" or not len(known) or (known % 1).any() or known.min() < 0:
         return False
-    if _is_named_like_id(found.name):
+    if is_named_like_id(found.name):
         return True
     low, high = int(known.min()), int(known.max())
     if low < 1000 or len(str(low)) != len(str(high)) or _are_years(low, high):
@@ -187,7 +187,7 @@ def _holds_codes(found: Found) -> bool:
     return bool(scattered and np.isin(distinct % 10, (0, 5, 9)).mean() < 0.6)
 
 
-def _is_named_like_id(name: str) -> bool:
+def is_named_like_id(name: str) -> bool:
     words = [word.lower() for word in _WORD_IN_NAME.findall(name)]
     if len(words) == 1 and words[0] in _THINGS:
         return True

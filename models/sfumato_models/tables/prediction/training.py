@@ -29,7 +29,7 @@ from sfumato_models.tables.prediction.learner import Lesson, held_out_rows
 from sfumato_models.tables.prediction.measures import HeldOut
 from sfumato_models.tables.prediction.plan import folds_for_search
 from sfumato_models.tables.prediction.predictor import Outcome, Predictor, as_logits
-from sfumato_models.tables.prediction.repeats import keys_of_rows
+from sfumato_models.tables.prediction.repeats import find_owner, keys_of_owners, keys_of_rows
 from sfumato_models.tables.prediction.report.assessment import Evidence, assess
 from sfumato_models.tables.prediction.report.fields import ClassReport, RegressionReport
 from sfumato_models.tables.prediction.target import Target
@@ -150,11 +150,14 @@ def _target(table: Table, options: RegressionOptions) -> Target:
 def _prepare(
     table: Table, target: Target, options: RegressionOptions, left_out: Sequence[LeftOut] = ()
 ) -> tuple[Learned, Keys, Split, list[str]]:
+    if options.split_by and not left_out:
+        detail = "It is named in `split_by`."
+        left_out = [LeftOut(column=table.find(options.split_by), reason="ignored", detail=detail)]
     survey = Survey.of(table, options, without=[target.name, *(one.column for one in left_out)])
     survey = replace(survey, left_out=[*left_out, *survey.left_out])
     if not survey.columns:
         raise InputError(nothing_left(survey.left_out))
-    keys = keys_of_rows(survey, target.rows)
+    keys, together = _keys(survey, target.rows, options)
     if options.date_column:
         split = split_by_time(table.dates(options.date_column)[target.rows], keys)
     else:
@@ -162,10 +165,19 @@ def _prepare(
     rows = split.development
     distinct = rows[np.unique(keys[rows], return_index=True)[1]]
     survey, strong = without_leaks(survey, target, distinct, set(map(table.find, options.keep)))
-    notes = [*target.notes, *survey.notes, *strong]
-    if copies := len(keys) - len(np.unique(keys)):
-        notes.append(f"Repeated rows, which were kept on one side of each split: {copies:,}.")
+    notes = [*target.notes, *survey.notes, *strong, *together]
     return learn(survey, target.rows[rows]), keys, split, notes
+
+
+def _keys(survey: Survey, rows: Indices, options: RegressionOptions) -> tuple[Keys, list[str]]:
+    """Equal for rows that stay together, with a note on those."""
+    if not options.date_column and (owner := options.split_by or find_owner(survey, rows)):
+        note = f"Rows with the same {owner!r} were kept on one side of each split."
+        return keys_of_owners(survey, owner, rows), [note]
+    keys = keys_of_rows(survey, rows)
+    copies = len(keys) - len(np.unique(keys))
+    note = f"Repeated rows, which were kept on one side of each split: {copies:,}."
+    return keys, [note] if copies else []
 
 
 def _fit_each(fit_rows: Callable[[Indices], Scorer], parts: list[Indices]) -> list[Scorer]:
