@@ -65,6 +65,11 @@ def test_a_reason_names_an_unseen_category(model):
     assert prediction["reasons"][0]["text"].startswith("country is 'Atlantis, Old', as in none")
 
 
+def test_a_reason_calls_an_empty_category_empty(model):
+    (prediction,) = model.predict([YOUNG | {"channel": None}])
+    assert prediction["reasons"][0]["text"].startswith("channel is empty, as in")
+
+
 def test_time_may_pass_but_a_mistyped_year_is_odd(model):
     predictions = model.predict([YOUNG | {"since": day} for day in ("2029-01-01", "2204-01-01")])
     assert [prediction["value"] for prediction in predictions] == [False, True]
@@ -102,11 +107,12 @@ def test_the_largest_numbers_give_a_finite_score(model):
 
 def test_a_scored_table_agrees_with_the_report(trained, model):
     table = read_table([Upload(InputFile.from_bytes("a.csv", as_csv(ROWS)))])
-    results = model.results(model.preparation.of_table(table).features)
+    results = model.results(model.preparation.of_table(table).features, table.text)
     listed = {one["row"]: one["score"] for one in trained.report["outliers"]}
     assert {row: results["score"][row] for row in np.flatnonzero(results["outlier"])} == (
         pytest.approx(listed)
     )
+    assert results["reasons"][2].startswith("channel is 'pigeon', as in")
 
 
 @pytest.mark.parametrize("change", [{"column": 99}, {"given": 1}, {"column": 4}])

@@ -90,9 +90,11 @@ def test_contributions_add_up_to_the_prediction(model):
 
 
 def test_a_table_is_scored_as_its_rows_are(model):
-    features, errors = model.preparation.of_table(table_of(as_csv(NEW_ROWS)))
+    table = table_of(as_csv(NEW_ROWS))
+    features, errors = model.preparation.of_table(table)
     alone = [model.predict([row])[0]["value"] for row in NEW_ROWS]
-    assert (model.results(features)["value"].tolist(), errors) == (pytest.approx(alone), {})
+    values = model.results(features, table.text)["value"]
+    assert (values.tolist(), errors) == (pytest.approx(alone), {})
 
 
 def test_unseen_and_extreme_values_get_finite_answers(model):

@@ -104,7 +104,8 @@ def _rows(table: Table, model: TableModel, options: ScoringOptions) -> Source:
     features, errors = model.preparation.of_table(table)
 
     def score(rows: range) -> Block:
-        results = model.results(np.ascontiguousarray(features[rows.start : rows.stop]))
+        block = np.ascontiguousarray(features[rows.start : rows.stop])
+        results = model.results(block, lambda name, row: table.text(name, rows[row]))
         messages = [*map(errors.get, rows)]
         failed = np.array(messages, bool) if any(messages) else None
         answers = [(name, pa.array(values, mask=failed)) for name, values in results.items()]

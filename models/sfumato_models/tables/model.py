@@ -1,7 +1,7 @@
 """What all models of a table's rows share: their preparation, and the two ways to call them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,8 @@ Prediction = dict[str, Any]
 """Plain JSON values, with at least `value`."""
 Results = dict[str, NDArray[Any]]
 """Columns of results by name, each with one value a row. Text has the `object` dtype."""
+TextOf = Callable[[str, int], str]
+"""A cell as it was written, by its column and its row among the features."""
 
 
 class TableModel(ABC):
@@ -39,7 +41,7 @@ class TableModel(ABC):
         """One for each row of prepared features. It records them in `watch`."""
 
     @abstractmethod
-    def results(self, features: Doubles) -> Results:
+    def results(self, features: Doubles, text_of: TextOf) -> Results:
         """The same without explanations, as columns."""
 
     def input_fields(self) -> list[InputField]:

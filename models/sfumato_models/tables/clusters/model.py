@@ -11,7 +11,7 @@ from sfumato_models.runtime.onnx import Device
 from sfumato_models.stored import JsonFile
 from sfumato_models.tables.clusters.space import Axes, CategoryAxes, assign
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.model import Prediction, Results, TableModel
+from sfumato_models.tables.model import Prediction, Results, TableModel, TextOf
 
 CLUSTERS = "clusters.json"
 
@@ -56,6 +56,6 @@ class TableClusters(TableModel):
             for label, distance in zip(labels.tolist(), distances.tolist(), strict=True)
         ]
 
-    def results(self, features: Doubles) -> Results:
+    def results(self, features: Doubles, text_of: TextOf) -> Results:
         labels, distances = assign(self._space, self._centres, features)
         return {"cluster": labels, "cluster_name": self._names[labels], "distance": distances}

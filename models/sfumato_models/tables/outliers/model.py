@@ -9,7 +9,7 @@ from sfumato_models.files import ModelFiles
 from sfumato_models.inputs.column_names import find_name
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.model import Prediction, Results, TableModel
+from sfumato_models.tables.model import Prediction, Results, TableModel, TextOf
 from sfumato_models.tables.outliers.detector import OUTLYING, Detector
 from sfumato_models.tables.outliers.reasons import Reasons, name_value
 from sfumato_models.tables.preparation import Row
@@ -50,11 +50,13 @@ class TableOutliers(TableModel):
             for row, own, score in zip(features, surprises.T, scores.tolist(), strict=True)
         ]
 
-    def results(self, features: Doubles) -> Results:
+    def results(self, features: Doubles, text_of: TextOf) -> Results:
         surprises = self._detector.surprises(features)
         scores = self._detector.scores(surprises)
         texts = np.full(len(scores), "", object)
-        for row in np.flatnonzero(scores >= OUTLYING):
+        for row in np.flatnonzero(scores >= OUTLYING).tolist():
             reasons = self._reasons.of(features[row], surprises[:, row])
+            for reason in reasons:
+                name_value(reason, text_of(reason["column"], row))
             texts[row] = " ".join(reason["text"] for reason in reasons)
         return {"outlier": scores >= OUTLYING, "score": scores, "reasons": texts}

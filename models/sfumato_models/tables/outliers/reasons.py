@@ -115,7 +115,7 @@ class Reasons:
 
 def name_value(reason: Reason, text: str) -> None:
     """Features do not hold a rare or unreadable cell's text, so whoever has the row adds it."""
-    if reason["value"] is None and text:
+    if reason["value"] is None:
         subject = f"{reason['column']} is "
         finding = reason["text"].removeprefix(subject).partition(", ")[2]
-        reason["value"], reason["text"] = text, f"{subject}{words.quoted(text)}, {finding}"
+        reason["value"], reason["text"] = text or None, f"{subject}{words.quoted(text)}, {finding}"

@@ -18,7 +18,7 @@ from sfumato_models.runtime.numpy import read_arrays, softmax
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.stored import JsonFile, file_of
 from sfumato_models.tables.columns import Doubles
-from sfumato_models.tables.model import Prediction, Results, TableModel
+from sfumato_models.tables.model import Prediction, Results, TableModel, TextOf
 from sfumato_models.tables.prediction.layout import LARGEST_WEIGHT, Arrays, Layout, Scorer
 from sfumato_models.tables.prediction.linear.model import Linear
 from sfumato_models.tables.prediction.trees.forest import Forest
@@ -172,7 +172,7 @@ class TablePredictor(TableModel):
                 prediction["explanation"] = self._explanation(base, contributions)
         return predictions
 
-    def results(self, features: Doubles) -> Results:
+    def results(self, features: Doubles, text_of: TextOf) -> Results:
         parts = in_parts(features, _TURNS_IN_A_PART * self.batch_size)
         outputs = np.concatenate(list(map(self.predictor.outputs, parts)))
         if not self.labels:
