@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect
@@ -226,6 +227,13 @@ def test_a_refused_job_says_what_to_change_and_keeps_the_form(console, helpdesk)
     console.press("Start training")
     console.refuses("'team' is an output, so it cannot be an input too")
     expect(console.field("Model name")).to_have_value("refused")
+
+
+def test_training_again_keeps_options_that_are_spelt_another_way(console, churn):
+    options = json.dumps({"target": "LEFT", "ignore": ["Yearly Spend"]})
+    console.open(f"train?dataset=customers&task=table-classification&options={quote(options)}")
+    expect(console.field("Target")).to_have_value("left")
+    expect(console.main.get_by_role("checkbox", name="yearly_spend", checked=True)).to_be_visible()
 
 
 def test_a_dataset_is_not_replaced_unasked(console, server):

@@ -23,7 +23,7 @@ export function confusionMatrix(labels, counts) {
   const corner = h("td.corner", h("span", "Predicted →"), h("span", "Actual ↓"));
   const matrix = h(
     "table.matrix",
-    { class: shown.length > 4 && "dense" },
+    { class: shown.length > 8 ? "dense large" : shown.length > 4 && "dense" },
     h(
       "thead",
       h(
