@@ -1,6 +1,7 @@
 """One worker's hold on a job. Only the latest claim can change the job."""
 
 import logging
+import math
 import threading
 import time
 import uuid
@@ -9,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
-from sfumato.errors import JobLostError, OutageError
+from sfumato.errors import JobLostError, OutageError, StorageError
 from sfumato.lifecycle.children import Event
 from sfumato.lifecycle.jobs import Jobs
 from sfumato.storage.tables import Job, JobStatus
@@ -34,7 +35,7 @@ class Claim:
         self._owner = uuid.uuid4().hex
         self._jobs = jobs
         self._stopping = stopping
-        self._is_taken = False
+        self._patience_s: float | None = None  # known once the job is taken
         self._unrecorded: list[Event] = []
         self._next_record_at = 0.0
 
@@ -42,7 +43,7 @@ class Claim:
         if self._stopping.is_set():
             raise Interrupted
         job = self.patiently(partial(self._jobs.take, self._job_id, self._owner))
-        self._is_taken = True
+        self._patience_s = job.time_limit_s
         return job
 
     def finish(self, status: JobStatus, error: str | None = None) -> None:
@@ -67,17 +68,30 @@ class Claim:
         self._next_record_at = time.monotonic() + _CHECK_S
 
     def patiently(self, step: Callable[[], T]) -> T:
-        """Repeat a step for as long as the database or the blob store is away."""
+        """Repeat a step while the database is away, or the blob store for the job's time limit.
+
+        A store that refuses this worker for good looks no different from one that is away.
+        """
+        noted_since = math.inf
         while True:
             try:
                 return step()
             except OutageError as error:
                 logger.warning("Job %s waits: %s", self._job_id, error)
-                with suppress(OutageError):
-                    if self._is_taken:
-                        self._update(stage=f"Waiting. {error}")
+                now = time.monotonic()
+                noted_since = min(noted_since, now) if self._note_wait(error) else math.inf
+                if self._patience_s and now - noted_since > self._patience_s:
+                    raise StorageError(f"{error} The job waited {self._patience_s:g} s.") from error
                 if self._stopping.wait(_RETRY_S):
                     raise Interrupted from error
+
+    def _note_wait(self, error: OutageError) -> bool:
+        """Whether the job now shows why it waits, which takes the database."""
+        with suppress(OutageError):
+            if self._patience_s:
+                self._update(stage=f"Waiting. {error}")
+                return True
+        return False
 
     def _update(self, lines: Sequence[str] = (), **columns: object) -> Job:
         reports = [event for event in self._unrecorded if "progress" in event]
