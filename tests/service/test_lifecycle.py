@@ -156,3 +156,8 @@ def test_lists_are_paged(http):
     assert [item["name"] for item in page["items"]] == [
         item["name"] for item in whole["items"][1:3]
     ]
+
+
+@pytest.mark.parametrize("kind", ["jobs", "datasets", "models", "keys", "deployments"])
+def test_a_name_with_a_nul_is_not_found(http, kind):
+    assert http.get(f"/v1/{kind}/a%00b").status_code == 404

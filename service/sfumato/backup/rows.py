@@ -10,6 +10,7 @@ from sqlalchemy.dialects.postgresql import REGCLASS
 from sqlalchemy.orm import Session
 
 from sfumato.storage.database import Database
+from sfumato.storage.tables import without_nul
 
 _ROWS_AT_ONCE = 500
 # What only the running processes have a use for, and the migrations' own record.
@@ -63,8 +64,7 @@ def count_rows(tables: Sequence[sa.Table], session: Session) -> dict[str, int]:
 def _without_nul(row: Any) -> dict[str, Any]:
     """SQLite stores a NUL in a text, as in a log line that quotes a cell. PostgreSQL refuses it."""
     return {
-        name: value.replace("\0", "\ufffd") if isinstance(value, str) else value
-        for name, value in row.items()
+        name: without_nul(value) if isinstance(value, str) else value for name, value in row.items()
     }
 
 

@@ -47,8 +47,23 @@ class UtcDateTime(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+class PlainText(TypeDecorator[str]):
+    """PostgreSQL refuses a NUL, which a log line may quote or a client may ask for."""
+
+    impl = String
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and without_nul(value)
+
+
+def without_nul(text: str) -> str:
+    return text.replace("\0", "\ufffd")
+
+
 class Record(DeclarativeBase):
     type_annotation_map = {  # noqa: RUF012
+        str: PlainText,
         datetime: UtcDateTime,
         Json: JSON,
         list[str]: JSON,
