@@ -22,14 +22,18 @@ T = TypeVar("T")
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
 
-# A database that has vanished must become an error within seconds. The URL may say otherwise.
-_POSTGRES_TIMEOUTS = {"connect_timeout": "3", "keepalives_idle": "5", "tcp_user_timeout": "10000"}
 # The first time-out frees the lock of a writer that is frozen or cut off.
 _BEGIN_WRITING = """
     SELECT set_config('idle_in_transaction_session_timeout', '15s', true),
         set_config('lock_timeout', '30s', true), pg_advisory_xact_lock(hashtext('sfumato'), 0)
 """
-_TAKE_TURN = sa.text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
+# By default PostgreSQL takes over two hours to notice that a holder's machine has died.
+_TAKE_TURN = sa.text("""
+    SELECT set_config('tcp_keepalives_idle', '5', true),
+        set_config('tcp_keepalives_interval', '5', true),
+        set_config('tcp_keepalives_count', '3', true),
+        set_config('lock_timeout', '10min', true), pg_advisory_xact_lock(hashtextextended(:name, 0))
+""")
 
 
 @dataclass(frozen=True)
@@ -54,8 +58,6 @@ class Database:
 
     def __init__(self, url: sa.URL) -> None:
         self.is_shared = url.get_backend_name() == "postgresql"
-        if self.is_shared:
-            url = url.update_query_dict({**_POSTGRES_TIMEOUTS, **url.query})
         self._engine = sa.create_engine(
             url,
             json_serializer=lambda value: orjson.dumps(value).decode(),

@@ -19,11 +19,14 @@ from sfumato.storage.tables import Installation
 
 DATABASE_FILE = "sfumato.db"
 
+# A database that has vanished must become an error within seconds. The URL may say otherwise.
+_POSTGRES_TIMEOUTS = {"connect_timeout": "3", "keepalives_idle": "5", "tcp_user_timeout": "10000"}
+
 
 def database_url(settings: Settings, sqlite_name: str = DATABASE_FILE) -> sa.URL:
     if settings.database_url:
         url = sa.make_url(settings.database_url.get_secret_value())
-        return url.set(drivername="postgresql+psycopg")
+        return url.set(drivername="postgresql+psycopg", query={**_POSTGRES_TIMEOUTS, **url.query})
     path = settings.data_dir.absolute() / sqlite_name
     if not path.exists():
         path.touch(mode=0o600)  # SQLite would let every user read it
