@@ -1,6 +1,7 @@
 import asyncio
 import threading
-from contextlib import closing
+import time
+from contextlib import closing, suppress
 
 import pytest
 
@@ -122,8 +123,35 @@ def test_only_work_that_has_proved_quick_at_its_size_stays_on_the_event_loop():
         assert not await stays(0, size=100)
         assert any([await stays(0, size=100) for _ in range(10)])
         assert not await stays(10**6, size=1000)
+        for _ in range(10):
+            assert not await stays(0, size=10**6)  # a few long cells vouch for no mass of rows
         await stays(10**6, size=100)
         assert not await stays(10**6, size=100)
+
+    with closing(Scheduler(1, 10)) as scheduler:
+        asyncio.run(main(scheduler, Doubler()))
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_a_model_that_has_stalled_the_event_loop_stays_off_it(fails):
+    def thread_after(seconds):
+        end = time.thread_time() + seconds[0]
+        while time.thread_time() < end:
+            pass
+        if fails and seconds[0]:
+            raise ValueError
+        return [threading.current_thread()]
+
+    async def main(scheduler, model):
+        async def stays(seconds):
+            (thread,) = await scheduler.map_or_here(thread_after, [seconds], 1, model=model, size=9)
+            return thread is threading.current_thread()
+
+        while not await stays(0):
+            pass
+        with suppress(ValueError):
+            await stays(0.06)
+        assert not any([await stays(0) for _ in range(10)])
 
     with closing(Scheduler(1, 10)) as scheduler:
         asyncio.run(main(scheduler, Doubler()))

@@ -26,6 +26,10 @@ Huge = Literal["image", "text", "documents", "series", "long series", "analysis"
 FEW = 16
 # Work of this length costs little more than the hop to a thread and back.
 _QUICK_S = 0.0005
+# A size says too little of a larger call's cost: one long cell weighs as much as many rows.
+_MAX_QUICK_SIZE = 16_384
+# Where values decide the cost, a call can stall the event loop. Its model then stays off for long.
+_STALL_S, _REST_PER_STALL = 0.05, 1000
 
 
 @dataclass(eq=False, slots=True)
@@ -39,6 +43,33 @@ class _Call:
     results: dict[int, Any] = field(default_factory=dict)
 
 
+@dataclass(slots=True)
+class _Pace:
+    """What a model's calls have shown of their cost."""
+
+    quick_size: int = 0
+    rests_until: float = 0
+
+    def is_quick(self, size: int) -> bool:
+        return size < self.quick_size and time.monotonic() >= self.rests_until
+
+    def note(self, size: int, cpu_s: float) -> None:
+        if cpu_s < _QUICK_S:
+            self.quick_size = max(self.quick_size, min(2 * size, _MAX_QUICK_SIZE))
+        else:
+            self.quick_size = min(self.quick_size, size)
+
+    @contextmanager
+    def timing_here(self, size: int) -> Iterator[None]:
+        began = time.thread_time()
+        try:
+            yield
+        finally:
+            self.note(size, cpu_s := time.thread_time() - began)
+            if cpu_s > _STALL_S:
+                self.rests_until = time.monotonic() + _REST_PER_STALL * cpu_s
+
+
 _Share = tuple[_Call, range]
 
 
@@ -48,7 +79,7 @@ class Scheduler:
         self._max_pending_calls = max_pending_calls
         self._waiting: deque[_Call] = deque()
         self._wakeup = threading.Condition()
-        self._quick_sizes: WeakKeyDictionary[object, int] = WeakKeyDictionary()
+        self._paces: WeakKeyDictionary[object, _Pace] = WeakKeyDictionary()
         self._busy = 0
         self._closed = False
         self._long_work = ThreadPoolExecutor(cores, thread_name_prefix="long-work")
@@ -96,16 +127,12 @@ class Scheduler:
         size: int,
     ) -> list[Any]:
         """As `map`, but on the event loop while calls of this `size` to this model prove quick."""
-        quick_size = self._quick_sizes.get(model, 0)
-        if size < quick_size:
-            began = time.thread_time()
-            with sharing_cores():
-                results = list(work(items))
-            cpu_s = time.thread_time() - began
-        else:
-            results, cpu_s = await self._in_turns(work, items, batch_size)
-        is_quick = cpu_s < _QUICK_S
-        self._quick_sizes[model] = max(quick_size, 2 * size) if is_quick else min(quick_size, size)
+        pace = self._paces.get(model) or self._paces.setdefault(model, _Pace())
+        if pace.is_quick(size):
+            with pace.timing_here(size), sharing_cores():
+                return list(work(items))
+        results, cpu_s = await self._in_turns(work, items, batch_size)
+        pace.note(size, cpu_s)
         return results
 
     async def _in_turns(
