@@ -1,7 +1,7 @@
 import os
 import signal
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 
 import psutil
@@ -11,11 +11,14 @@ from benchmarks.server import wait_for
 from sfumato.errors import ChildError
 from sfumato.serving.spares import Spares
 from sfumato_models.errors import LimitError
+from sfumato_models.runtime.interruption import run_until
 
 
 def process_id(order):
     if order == "refuse":
         raise LimitError("Too much.")
+    if order == "linger":
+        signal.pause()
     if order == "die":
         os.kill(os.getpid(), signal.SIGKILL)
     return os.getpid()
@@ -60,3 +63,11 @@ def test_a_killed_spare_fails_only_the_call_that_it_held(busy):
     idle.kill()
     wait_for(lambda: idle.status() == psutil.STATUS_ZOMBIE and idle.num_threads() == 1)
     assert busy.run(process_id, None) != idle.pid
+
+
+def test_a_spare_ends_once_its_caller_has_left(busy):
+    spare, abandoned = busy.run(process_id, None), threading.Event()
+    abandoned.set()
+    with pytest.raises(CancelledError):
+        run_until(abandoned, lambda: busy.run(process_id, "linger"))
+    assert not psutil.pid_exists(spare)

@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing.connection import wait
 from pkgutil import resolve_name
 from typing import Any, TypeVar
 
@@ -16,11 +17,13 @@ import orjson
 
 from sfumato.lifecycle.child import describe_error, open_channel
 from sfumato.lifecycle.children import failure_of
+from sfumato_models.runtime.interruption import stop_if_abandoned
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _IDLE_S = 60
+_POLL_S = 0.1
 
 _Process = subprocess.Popen[bytes]
 
@@ -58,9 +61,14 @@ class Spares:
         try:
             spare.stdin.write(orjson.dumps([function, argument], option=orjson.OPT_APPEND_NEWLINE))
             spare.stdin.flush()
+            while not wait([spare.stdout.fileno()], _POLL_S):
+                stop_if_abandoned()
             answer = orjson.loads(spare.stdout.readline())
         except (BrokenPipeError, orjson.JSONDecodeError):
             raise failure_of({}, _end(spare), "The call's process") from None
+        except BaseException:
+            _end(spare)
+            raise
         self._give_back(spare)
         if "result" not in answer:
             raise failure_of(answer, 0, "The call")
