@@ -7,11 +7,15 @@ from sfumato.serving.pool import reaches
 from sfumato_models.text.language import LANGUAGES
 
 
-def active_models(call: Call, type: ModelType, business_object: str | None) -> dict[str, str]:
+async def active_models(call: Call, type: ModelType, business_object: str | None) -> dict[str, str]:
     """Names by language. For a key, the models that it does not reach do not exist.
 
     Without a business object it is the only one that has active models, or else `ticket`.
     """
+    return await call.services.changes.find(lambda: _active_here(call, type, business_object))
+
+
+def _active_here(call: Call, type: ModelType, business_object: str | None) -> dict[str, str]:
     prefix = f"{NAME_PREFIX}{type}-"
     by_object: dict[str, dict[str, str]] = {}
     for name, route in sorted(call.services.pool.routes.items()):

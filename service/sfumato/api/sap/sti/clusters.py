@@ -83,7 +83,7 @@ async def cluster(call: Call, request: ClusterRequest | None = None) -> Response
     if request.clustering or request.mapping:
         return await scheduler.run_long(_cluster_new_tickets, request, call.services.settings)
     in_scenario = request.scenario.business_object if request.scenario else None
-    names = active_models(call, "clustering", request.business_object or in_scenario)
+    names = await active_models(call, "clustering", request.business_object or in_scenario)
     if (language := request.language) is not None:
         if language not in names:
             raise NotFoundError(

@@ -103,7 +103,7 @@ async def _route(
     kind: Callable[..., Any],
 ) -> list[Served[Any]]:
     """Give each message to one of the active models, and return them all."""
-    models = active_models(call, type, request.business_object)
+    models = await active_models(call, type, request.business_object)
     await _detect_languages(call, items, models)
     return [await call.model(name, kind) for name in models.values()]
 
