@@ -241,6 +241,14 @@ Column = NumberColumn | DateColumn | CategoryColumn | TextColumn
 TaggedColumn = Annotated[Column, Field(discriminator="type")]
 
 
+def present(values: Doubles) -> Doubles:
+    return values[~np.isnan(values)]
+
+
+def in_parts(rows: NDArray[Any], size: int) -> list[NDArray[Any]]:
+    return np.split(rows, range(size, len(rows), size))
+
+
 def ranges_of(values: Doubles, edges: Sequence[float]) -> Indices:
     return np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
 

@@ -18,6 +18,7 @@ from sfumato_models.tables.columns import (
     NumberColumn,
     TextColumn,
     date_features,
+    present,
     ranges_of,
 )
 from sfumato_models.tables.preparation import Preparation
@@ -89,7 +90,7 @@ def _features(preparation: Preparation, survey: Survey) -> Doubles:
 
 
 def _profile(name: str, values: Doubles) -> dict[str, Any]:
-    known = np.sort(values[~np.isnan(values)]) if not np.isnan(values).all() else np.zeros(1)
+    known = np.sort(present(values)) if not np.isnan(values).all() else np.zeros(1)
     edges = _edges(known)
     counts = np.bincount(ranges_of(values, edges), minlength=len(edges) + 2)
     shares = (counts / len(values)).tolist()
@@ -128,7 +129,7 @@ def _number(found: Found, rows: Indices) -> NumberColumn:
 def _date(found: Found, rows: Indices, plain: bool) -> DateColumn:
     days = found.values[rows]
     parts: list[DatePart] = [] if plain else ["month", "weekday", "day", "hour"]
-    known = date_features(days[~np.isnan(days)], parts)[:, 1:]
+    known = date_features(present(days), parts)[:, 1:]
     varying = [part for part, values in zip(parts, known.T, strict=True) if len(set(values)) > 1]
     own = {"blanks": _blanks(found), "order": found.spelling, "parts": varying}
     return DateColumn.model_validate(_profile(found.name, days) | own)

@@ -17,7 +17,7 @@ from sfumato_models.inputs.tables.cells import Cells, matches
 from sfumato_models.inputs.tables.dates import SERIAL
 from sfumato_models.inputs.tables.values import DATE, NUMBER, SAMPLE_SIZE, AmbiguityError, Kind
 from sfumato_models.runtime.cores import map_on_cores
-from sfumato_models.tables.columns import LARGEST, Doubles, days_of
+from sfumato_models.tables.columns import LARGEST, Doubles, days_of, present
 from sfumato_models.tables.options import ColumnType, PreparationOptions
 from sfumato_models.tables.spelling import category_key, category_keys, merge_spellings, words_of
 from sfumato_models.training.keys import Indices
@@ -162,7 +162,7 @@ def _is_mostly_readable(found: Found) -> bool:
     """`unknown` among amounts is an empty cell, while `3+` beside 1 and 2 is a category."""
     if not found.stray_cells:
         return True
-    known = found.values[~np.isnan(found.values)]
+    known = present(found.values)
     are_few = found.stray_cells <= _STRAY_SHARE * len(known)
     are_remarks = len(found.blanks) <= 2 or (
         found.stray_cells < len(known)
@@ -174,7 +174,7 @@ def _is_mostly_readable(found: Found) -> bool:
 
 def _holds_codes(found: Found) -> bool:
     """Whether whole numbers name things, by the column's name or by the look of postcodes."""
-    known = found.values[~np.isnan(found.values)]
+    known = present(found.values)
     if found.type != "number" or not len(known) or (known % 1).any() or known.min() < 0:
         return False
     if is_named_like_id(found.name):

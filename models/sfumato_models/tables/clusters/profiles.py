@@ -6,9 +6,8 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from sfumato_models.tables.clusters.space import Axes, NumberAxis
-from sfumato_models.tables.columns import Column, Doubles, Value
+from sfumato_models.tables.columns import Column, Doubles, Value, present
 from sfumato_models.tables.unlabelled import words
-from sfumato_models.tables.unlabelled.measures import present
 from sfumato_models.training.keys import Indices
 
 _MAX_TRAITS, _TRAITS_IN_NAME = 5, 3

@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, NonNegativeInt, PositiveFloat
 
-from sfumato_models.tables.columns import Doubles
+from sfumato_models.tables.columns import Doubles, in_parts, present
 from sfumato_models.tables.unlabelled.measures import (
     compress,
     compression_unit,
     entropy,
     inner_range,
-    present,
     relations,
 )
 from sfumato_models.training.keys import Indices
@@ -94,8 +93,7 @@ def smooth_axes(space: Sequence[Axes], values: Doubles) -> NDArray[np.bool_]:
 
 def assign(space: Sequence[Axes], centres: Doubles, values: Doubles) -> tuple[Indices, Doubles]:
     """Each row's cluster, and its distance from that centre."""
-    starts = range(0, len(values), _ROWS_AT_ONCE)
-    parts = [nearest(place(space, values[at : at + _ROWS_AT_ONCE]), centres) for at in starts]
+    parts = [nearest(place(space, part), centres) for part in in_parts(values, _ROWS_AT_ONCE)]
     labels, distances = map(np.concatenate, zip(*parts, strict=True))
     return labels, distances
 

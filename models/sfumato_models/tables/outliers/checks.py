@@ -1,6 +1,8 @@
 """What a cell is expected to hold, by itself or given other cells of its row.
 
 A check measures surprise in digits: 3 for what about one such row in a thousand has.
+Stored versions are scored by this arithmetic and the detector's, so a change there or here
+changes their answers.
 """
 
 from functools import cached_property

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sfumato_models.tables.columns import Doubles
+from sfumato_models.tables.columns import Doubles, present
 from sfumato_models.tables.outliers.checks import (
     KNEE,
     CategoryCheck,
@@ -22,7 +22,6 @@ from sfumato_models.tables.unlabelled.measures import (
     bins_of,
     compression_unit,
     cross_counts,
-    present,
     relations,
 )
 from sfumato_models.training.keys import Indices

@@ -10,7 +10,7 @@ from sfumato_models.drift.reference import Column
 from sfumato_models.drift.rows import write_row_reference
 from sfumato_models.files import files_in
 from sfumato_models.runtime.cores import map_on_cores
-from sfumato_models.tables.columns import Doubles
+from sfumato_models.tables.columns import Doubles, in_parts
 from sfumato_models.tables.outliers.detector import OUTLYING, Detector, as_scores
 from sfumato_models.tables.outliers.fitting import fit_detector
 from sfumato_models.tables.outliers.model import CHECKS
@@ -61,8 +61,7 @@ def _totals(detector: Detector, features: Doubles) -> Doubles:
     def totals(part: Doubles) -> Doubles:
         return detector.totals(detector.surprises(np.asfortranarray(part)))
 
-    parts = np.array_split(features, len(features) // _ROWS_AT_ONCE + 1)
-    return np.concatenate(list(map_on_cores(totals, parts)))
+    return np.concatenate(list(map_on_cores(totals, in_parts(features, _ROWS_AT_ONCE))))
 
 
 def _threshold(totals: Doubles, usual: float, share: float | None) -> float:

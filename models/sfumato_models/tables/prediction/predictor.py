@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from sfumato_models.feedback.checking import Example
@@ -17,7 +16,7 @@ from sfumato_models.runtime.cores import map_on_cores
 from sfumato_models.runtime.numpy import read_arrays, softmax
 from sfumato_models.runtime.onnx import Device
 from sfumato_models.stored import JsonFile, file_of
-from sfumato_models.tables.columns import Doubles
+from sfumato_models.tables.columns import Doubles, in_parts
 from sfumato_models.tables.model import Prediction, Results, TableModel, TextOf
 from sfumato_models.tables.prediction.layout import LARGEST_WEIGHT, Arrays, Layout, Scorer
 from sfumato_models.tables.prediction.linear.model import Linear
@@ -111,10 +110,6 @@ class Predictor:
         if not self.outcome.labels:
             return scaled[:, 0] + self.outcome.offset
         return probabilities_of(as_logits(scaled))
-
-
-def in_parts(rows: NDArray[Any], size: int) -> list[NDArray[Any]]:
-    return np.split(rows, range(size, len(rows), size))
 
 
 def output_count(class_count: int) -> int:

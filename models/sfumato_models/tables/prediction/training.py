@@ -172,7 +172,7 @@ def _prepare(
 def _keys(survey: Survey, rows: Indices, options: RegressionOptions) -> tuple[Keys, list[str]]:
     """Equal for rows that stay together, with a note on those."""
     if not options.date_column and (owner := options.split_by or find_owner(survey, rows)):
-        note = f"Rows with the same {owner!r} were kept on one side of each split."
+        note = f"Rows with the same {survey.table.find(owner)!r} stayed on one side of each split."
         return keys_of_owners(survey, owner, rows), [note]
     keys = keys_of_rows(survey, rows)
     copies = len(keys) - len(np.unique(keys))

@@ -5,16 +5,12 @@ from itertools import combinations
 
 import numpy as np
 
-from sfumato_models.tables.columns import Doubles, ranges_of
+from sfumato_models.tables.columns import Doubles, present, ranges_of
 from sfumato_models.training.keys import Indices
 
 _MAX_BINS, _MAX_CATEGORIES = 16, 200
 _REFUND_SHARE = 0.15
 _RELATION_ROWS = 10_000
-
-
-def present(column: Doubles) -> Doubles:
-    return column[~np.isnan(column)]
 
 
 def inner_range(column: Doubles, tail: float) -> tuple[float, float]:

@@ -8,11 +8,11 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from sfumato_models.runtime.cores import map_on_cores
-from sfumato_models.tables.columns import Doubles
+from sfumato_models.tables.columns import Doubles, in_parts
 from sfumato_models.tables.prediction.layout import Arrays
 from sfumato_models.tables.prediction.learner import Lesson, Validated
 from sfumato_models.tables.prediction.linear.model import Linear
-from sfumato_models.tables.prediction.predictor import ModelKind, in_parts
+from sfumato_models.tables.prediction.predictor import ModelKind
 from sfumato_models.training.keys import Indices
 from sfumato_models.training.logistic import fit_head
 from sfumato_models.training.matrices import Joined

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sfumato_models.runtime.cores import map_on_cores
-from sfumato_models.tables.columns import CategoryColumn, Column, Doubles, TextColumn
+from sfumato_models.tables.columns import CategoryColumn, Column, Doubles, TextColumn, in_parts
 from sfumato_models.tables.prediction.learner import Lesson
-from sfumato_models.tables.prediction.predictor import Predictor, in_parts
+from sfumato_models.tables.prediction.predictor import Predictor
 from sfumato_models.tables.prediction.report.fields import GroupEffect, Influencer
 
 Members = NDArray[np.bool_]
