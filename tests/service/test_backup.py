@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import shutil
 import signal
@@ -208,6 +209,12 @@ def test_a_wrong_backup_is_refused_before_anything_is_restored(backup, tmp_path,
     with pytest.raises(InputError, match=words):
         restore(embedded(tmp_path / "data"), rewritten(backup, tmp_path / "bad", change), quietly)
     assert [path.name for path in tmp_path.glob("data/*/*")] == []
+
+
+def test_a_backup_in_a_pipe_is_not_called_damaged():
+    reading, writing = os.pipe()
+    with os.fdopen(reading), os.fdopen(writing, "w"), pytest.raises(InputError, match="is a pipe"):
+        check(Path(f"/dev/fd/{reading}"), quietly)
 
 
 def test_any_damage_to_the_file_is_named_or_harmless(backup, tmp_path):

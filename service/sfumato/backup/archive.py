@@ -130,6 +130,8 @@ class Reader:
 @contextmanager
 def reading(path: Path) -> Iterator[Reader]:
     with path.open("rb") as stream:
+        if not stream.seekable():
+            raise InputError(f"{path} is a pipe. Save the backup as a file first.")
         try:
             archive = zipfile.ZipFile(stream)
         except (*_DAMAGE, OSError) as error:
