@@ -9,6 +9,7 @@ import tracemalloc
 import typing
 from contextlib import contextmanager
 from datetime import date
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -138,6 +139,25 @@ def test_arrays_dates_and_nan_are_sent_as_json(client):
     dates = [date(2025, 1, day) for day in range(1, 9)]
     (point,) = client.series.forecast(values, dates=dates, horizon=1)["predictions"]
     assert point["date"] == "2025-01-09"
+
+
+@pytest.mark.parametrize(
+    "values", [np.arange(16).reshape(8, 2)[:, 0], range(0, 16, 2), [*map(Decimal, range(0, 16, 2))]]
+)
+def test_a_column_of_an_array_a_range_and_decimals_are_sent_as_numbers(client, values):
+    (point,) = client.series.forecast(values, horizon=1)["predictions"]
+    assert point["value"] == pytest.approx(16, abs=0.5)
+
+
+@pytest.mark.parametrize("value", [object(), "caf\udce9", 10**30])
+def test_a_value_that_json_cannot_hold_is_refused(client, value):
+    with pytest.raises(InputError, match="cannot be sent"):
+        client.tables.predict([{"size": value}], model="any")
+
+
+def test_an_empty_path_is_not_the_working_folder(client):
+    with pytest.raises(InputError, match="empty"):
+        client.datasets.put("client-unset", "")
 
 
 @pytest.mark.parametrize("name", ["", "..", "x/deployment", "../keys/shop"])

@@ -5,6 +5,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -54,8 +55,11 @@ class Connection:
         self._call("DELETE", path)
 
     def send(self, method: str, path: str, body: Mapping[str, object]) -> Any:
-        """Dates and NumPy's values are written as JSON too, and NaN as null."""
-        content = orjson.dumps(given(body), option=orjson.OPT_SERIALIZE_NUMPY, default=_plain)
+        """Dates, decimals and arrays are written as JSON too, and NaN as null."""
+        try:
+            content = orjson.dumps(given(body), option=orjson.OPT_SERIALIZE_NUMPY, default=_plain)
+        except orjson.JSONEncodeError as error:
+            raise InputError(f"A value cannot be sent: {error}.") from error
         headers = {"Content-Type": "application/json"}
         return self._call(method, path, content=content, headers=headers)
 
@@ -152,9 +156,13 @@ def given(values: Mapping[str, object]) -> Json:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def _plain(value: object) -> object:
+def _plain(value: Any) -> object:
     if isinstance(value, Mapping):
         return dict(value)
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, range) or hasattr(value, "tolist"):  # a column of NumPy's or pandas'
+        return list(value)
     if isoformat := getattr(value, "isoformat", None):  # orjson takes no subclass of datetime
         return isoformat()
     raise TypeError

@@ -98,6 +98,8 @@ def _on_disk(source: str | os.PathLike[str], base: Path) -> tuple[str | None, li
         name = str(path.relative_to(base))
         return name if name.isprintable() else decode_text(os.fsencode(name), "A file name")
 
+    if not os.fspath(source):  # as from an unset variable, and it would mean this whole folder
+        raise InputError("A path is empty.")
     path = _absolute(source)
     if not path.exists():
         raise InputError(f"There is no file or folder {os.fspath(source)}.")
