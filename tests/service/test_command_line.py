@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -5,6 +6,7 @@ import sys
 import pytest
 
 from benchmarks.server import wait_for
+from sfumato.cli.answers import show_answer
 from sfumato.cli.choosing import choose
 from sfumato.cli.exits import Exit, UsageError
 from tests.brought_models import COLOUR_PACKAGE, plain_image
@@ -124,6 +126,29 @@ def test_a_table_is_predicted_in_the_spelling_of_its_own_columns(sfumato, traine
     answer = sfumato.json("predict", tmp_path / "new.csv", "-m", "cli-shops")
     found = [(one["source"], one["value"]) for one in answer["predictions"]]
     assert found == [("new.csv, line 2", "no"), ("new.csv, line 3", "yes")]
+
+
+def test_a_table_from_a_pipe_is_read_whole(sfumato, trained):
+    reading, writing = os.pipe()
+    os.write(writing, SHOPS.encode())
+    os.close(writing)
+    answer = sfumato.json("predict", f"/dev/fd/{reading}", "-m", "cli-shops")
+    os.close(reading)
+    assert len(answer["predictions"]) == 80
+
+
+def test_a_flag_that_the_model_cannot_follow_is_refused(sfumato, files, trained):
+    sfumato("predict", files / "shops.csv", "-m", "cli-shops", "--features", exits=Exit.USAGE)
+
+
+def test_an_empty_path_is_not_the_working_folder(sfumato):
+    assert "empty" in sfumato("train", "", "-m", "cli-unset", exits=Exit.USAGE).stderr
+
+
+def test_the_inputs_that_a_ticket_lacks_are_shown(capsys):
+    ticket = {"fields": {}, "needs_review": False, "missing_inputs": ["subject"]}
+    show_answer({"model": "helpdesk", "version": 1, "predictions": [ticket]})
+    assert "subject" in capsys.readouterr().out
 
 
 def test_one_row_is_predicted_and_explained(sfumato, trained):

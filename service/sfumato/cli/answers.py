@@ -15,6 +15,7 @@ def show_answer(answer: Answer) -> None:
     predictions = answer["predictions"]
     rows = [
         {"item": _item(prediction, number), "id": prediction.get("id"), **row}
+        | {"missing inputs": prediction.get("missing_inputs")}
         for number, prediction in enumerate(predictions, 1)
         for row in _rows(prediction)
     ]

@@ -10,7 +10,17 @@ import typer
 from sfumato.cli.exits import UsageError
 from sfumato.cli.output import inert
 
-Paths = Annotated[list[Path] | None, typer.Argument(help="Files, archives or folders.")]
+
+def nonempty_path(text: str) -> Path:
+    """An unset variable must not upload the working folder, which is what `Path("")` means."""
+    if not text:
+        raise typer.BadParameter("it is empty.")
+    return Path(text)
+
+
+Paths = Annotated[
+    list[Path] | None, typer.Argument(parser=nonempty_path, help="Files, archives or folders.")
+]
 ModelName = Annotated[str, typer.Argument(metavar="MODEL")]
 Reference = Annotated[str, typer.Argument(metavar="MODEL[:VERSION]")]
 Reading = Annotated[

@@ -14,6 +14,7 @@ from sfumato.cli.arguments import (
     Yes,
     check_target,
     confirm,
+    nonempty_path,
     split_reference,
 )
 from sfumato.cli.exits import UsageError
@@ -85,7 +86,12 @@ def show(session: Session, reference: Reference) -> None:
 def upload(
     session: Session,
     name: ModelName,
-    path: Annotated[Path, typer.Argument(help="An .onnx file, a package, or a package's folder.")],
+    path: Annotated[
+        Path,
+        typer.Argument(
+            parser=nonempty_path, help="An .onnx file, a package, or a package's folder."
+        ),
+    ],
 ) -> None:
     """Add a model of your own as the next version."""
     session.client.models.find(name)  # a wrong key shows before the file is on its way

@@ -79,6 +79,8 @@ def predict(
     lists = (paths or [], texts or [], values or [], labels or [])
     question = _Question(session.client, model, *lists, top_k, explain, features, read)
     task = _task_of(session.client, model) if model else ""
+    if (features or labels) and task.startswith(("supplier-", "table-", "ticket-")):
+        raise UsageError(f"{model} is for {task}, which takes neither --features nor --label.")
     if task == "supplier-ranking":
         return session.show(_about_suppliers(question, health), show_suppliers)
     if health:

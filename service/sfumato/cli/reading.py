@@ -58,9 +58,10 @@ def read_documents(paths: Sequence[Path]) -> list[tuple[str, str | InputError]]:
 
 
 def _files(paths: Sequence[Path]) -> "list[InputFile]":
+    """The readers open a file more than once, which a pipe, of size 0, does not allow."""
     from sfumato.client.files import gather
 
-    return gather(paths)
+    return [one if one.size else one.from_bytes(one.name, one.read()) for one in gather(paths)]
 
 
 def _cells(table: "Table", name: str, kind: str) -> list[Any]:
