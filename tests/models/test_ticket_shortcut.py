@@ -96,3 +96,13 @@ def test_the_gate_closes_where_words_begin_to_lose(wrong_below, lowest):
     words = WordsAlone(None, answers, answers, familiarity=np.ones(2000, np.float32))
     gate = words.gate(HeldOut(rows, np.eye(2, dtype=np.float32)[truths]), truths, 0)
     assert gate.score == pytest.approx(lowest, abs=0.002)
+
+
+@pytest.mark.parametrize(("unfamiliar", "out_of_scope_share"), [(1, 0), (400, 0.05)])
+def test_words_never_answer_a_text_whose_words_are_unknown(unfamiliar, out_of_scope_share):
+    rows = np.arange(2000)
+    answers = HeldOut(rows, np.tile(np.float32([0.99, 0.01]), (2000, 1)))
+    familiarity = (rows >= unfamiliar).astype(np.float32)
+    words = WordsAlone(None, answers, answers, familiarity)
+    gate = words.gate(answers, np.zeros(2000, np.intp), out_of_scope_share)
+    assert gate.admits(answers.probabilities[:2], np.float32([0, 1])).tolist() == [False, True]

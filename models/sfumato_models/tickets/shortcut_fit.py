@@ -11,6 +11,7 @@ from sfumato_models.runtime.numpy import softmax
 from sfumato_models.runtime.tensors import Floats
 from sfumato_models.tickets.emphasis import ROUGH_TOLERANCE
 from sfumato_models.tickets.features import Terms
+from sfumato_models.tickets.held_out import NEVER
 from sfumato_models.tickets.shortcut import Gate
 from sfumato_models.training.calibration import fit_temperature
 from sfumato_models.training.classification import Classifier, Examples, HeldOut
@@ -28,7 +29,9 @@ FEWEST_ROWS = 1_000
 _ALLOWED_LOSS = 0.0005
 # The validation loss is nearly flat around these on Banking77, CLINC150 and help-desk mail.
 _EMPHASIS, _C = 2, 16
-_NEVER = 2.0
+_LEAST_SHARE_ENCODED = 0.1
+# 99% of German queries fall below this for English data, and under 10% of its own tickets do.
+_LEAST_FAMILIARITY = 0.3
 
 
 @dataclass(frozen=True)
@@ -75,17 +78,20 @@ class WordsAlone:
         """The widest gate that costs the `full` head's validation answers next to no accuracy.
 
         Only the encoder can tell a stray. So it always reads the least familiar texts and the least
-        sure ones, of each twice the share that may be flagged.
+        sure ones, of each twice the share that may be flagged. It also reads rare wordings best, so
+        it keeps a share of them when none may be.
         """
         familiarity = self.familiarity[full.rows]
         scores = self.validation.probabilities.max(axis=1)
-        least_sure, least_familiar = np.quantile([scores, familiarity], 2 * out_of_scope_share, 1)
+        share = max(2 * out_of_scope_share, _LEAST_SHARE_ENCODED)
+        least_sure, least_familiar = np.quantile([scores, familiarity], share, axis=1)
+        least_familiar = max(least_familiar, _LEAST_FAMILIARITY)
         ranked = np.argsort(-scores, kind="stable")
         ranked = ranked[(scores[ranked] >= least_sure) & (familiarity[ranked] >= least_familiar)]
         losses = _losses(self.validation.predicted, full, classes[full.rows])[ranked]
         ends_a_tie = np.diff(scores[ranked], append=-1) < 0
         cuts = np.flatnonzero((losses.cumsum() <= _ALLOWED_LOSS * len(scores)) & ends_a_tie)
-        score = scores[ranked[cuts[-1]]] if len(cuts) else _NEVER
+        score = scores[ranked[cuts[-1]]] if len(cuts) else NEVER
         return Gate(score=float(score), familiarity=float(least_familiar))
 
     def before(
