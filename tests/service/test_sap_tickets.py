@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.server import checked, wait_for
 from sfumato.api.sap.sti import sti_service_key
+from sfumato.lifecycle.ticket_scenarios import model_name
 
 OK = {"status": 0, "status_message": "ok"}
 ENGLISH = {
@@ -351,6 +352,11 @@ def test_activating_displaces_the_model_of_the_same_language_alone(http):
     results = checked(ask(http, *texts, business_object="sti_two"))["results"]
     assert [one["classification"][0]["value"] for one in results[:2]] == ["printing", "Drucker"]
     assert results[2]["detected_language"] in ("en", "de")
+    name = model_name("classification", "en", "sti_two")
+    with ThreadPoolExecutor() as pool:
+        for _ in range(5):
+            list(pool.map(lambda model: checked(act(http, "activate", model)), (old, new)))
+            assert checked(http.get(f"/v1/deployments?model={name}"))["total"] == 1
 
 
 def test_recommendation_from_training_to_deletion(http):

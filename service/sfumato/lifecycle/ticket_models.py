@@ -146,12 +146,14 @@ class TicketModels:
         """The model that it displaces answers until this one is loaded."""
         with self._changing(model_id) as state:
             version = state.trained("activated")
-            displaced = self._registry.model(version.model).default_version
             self._annotate(state, state.blueprint)  # categories may have changed while it trained
-            self._deploy(version.model, version.version)
-            if displaced not in (None, version.version):
-                with suppress(NotFoundError):
-                    self._registry.undeploy(version.model, displaced)
+            # Two at once could each undeploy the other's, and leave none active.
+            with self._database.turn(f"activation of {version.model}"):
+                displaced = self._registry.model(version.model).default_version
+                self._deploy(version.model, version.version)
+                if displaced not in (None, version.version):
+                    with suppress(NotFoundError):
+                        self._registry.undeploy(version.model, displaced)
 
     def deactivate(self, model_id: str) -> None:
         version = self.get(model_id).trained("deactivated")
