@@ -19,14 +19,15 @@ _PATIENCE_S = 1.5
 
 
 class Changes:
-    """Until it is `following`, this process is the only one, and has nothing to catch up with."""
+    """Ask it only while it is `following`."""
+
+    _look_now: Callable[[], None]
 
     def __init__(self, database: Database, refreshers: Sequence[Callable[[], None]]) -> None:
         self._database = database
         self._refreshers = refreshers
         self._revision: str | None = None
         self._next_look: Future[None] = Future()
-        self._look_now: Callable[[], None] | None = None
 
     @contextmanager
     def following(self) -> Iterator[None]:
@@ -35,11 +36,10 @@ class Changes:
 
     async def catch_up(self) -> None:
         """Wait until all that has been acknowledged holds here, unless the database is away."""
-        if self._look_now:
-            look = asyncio.wrap_future(self._next_look)
-            self._look_now()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(asyncio.shield(look), _PATIENCE_S)
+        look = asyncio.wrap_future(self._next_look)
+        self._look_now()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.shield(look), _PATIENCE_S)
 
     async def find(self, look_up: Callable[[], T]) -> T:
         """Something from memory. What is missing may just have been made through another."""
