@@ -1,6 +1,6 @@
 """Classify messages, and recommend solutions for them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import zip_longest
@@ -124,7 +124,7 @@ async def _run(
     call: Call,
     served: Served[Any],
     items: list[_Item],
-    work: Callable[[Sequence[dict[str, str]]], Any],
+    work: Callable[[Sequence[Mapping[str, str]]], Any],
     present: Callable[[_Item, Any], Json],
 ) -> None:
     """Answer the messages that were given to this model."""
@@ -188,7 +188,7 @@ def _classification(
             {"field": output, "value": one["label"], "confidence": one["score"]} for one in labels
         ]
         if count := options.classification_keyword_top_k:
-            is_own_answer = labels[0]["label"] == model.classes[output][probabilities.argmax()]
+            is_own_answer = labels[0]["label"] == model.classes[output][int(probabilities.argmax())]
             entries[0]["keywords"] = result.words[output][:count] if is_own_answer else []
         for threshold in options.thresholds:
             if (
