@@ -11,6 +11,7 @@ from benchmarks.server import Server, checked
 from sfumato.lifecycle.registry import NewVersion, Registry
 from sfumato.settings import Settings
 from sfumato.storage.folder import open_storage
+from tests.brought_models import CHANNEL_MEANS, COLOUR_PACKAGE, COLOURS, deploy, package, upload
 from tests.customers import as_csv, customers
 from tests.every_task import CASES, Case, train
 from tests.labelled_photos import photo
@@ -176,6 +177,27 @@ def test_a_candidate_does_not_stand_in_for_an_undeployed_default(http, trial):
     checked(http.delete("/v1/models/tried/versions/1/deployment"))
     assert checked(http.get("/v1/models/tried"))["candidate_version"] is None
     assert http.post("/v1/tables/predict", json={"model": "tried", "rows": ROWS}).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("model", "manifest", "for_photos", "for_tensors"),
+    [
+        ("alike", {"labels": COLOURS, "preprocessing": {}}, 2, "2"),
+        ("reordered", {"labels": COLOURS[::-1], "preprocessing": {}}, 2, "1"),
+        ("bare", {}, 1, "1"),
+    ],
+)
+def test_a_candidate_gets_only_calls_that_it_answers_in_the_defaults_form(
+    http, model, manifest, for_photos, for_tensors
+):
+    deploy(http, model, COLOUR_PACKAGE)
+    checked(upload(http, model, package(manifest, CHANNEL_MEANS)))
+    checked(http.put(f"/v1/models/{model}/candidate", json={"version": 2, "share": 1}))
+    form = {"files": {"files": ("a.png", photo("red", 1))}, "data": {"model": model}}
+    assert checked(http.post("/v1/images/classify", **form))["version"] == for_photos
+    tensor = {"name": "x", "datatype": "FP32", "shape": [1, 3, 8, 8], "data": [0.5] * 192}
+    answer = checked(http.post(f"/v2/models/{model}/infer", json={"inputs": [tensor]}))
+    assert answer["model_version"] == for_tensors
 
 
 def test_a_candidate_cannot_be_deleted(http, trial):

@@ -62,13 +62,15 @@ class Call(Request):
         services = self.services
         return await services.changes.find(partial(services.pool.resolve, reference, self.key))
 
-    async def model(self, reference: str, kind: Callable[..., T]) -> Served[T]:
+    async def model(
+        self, reference: str, kind: Callable[..., T], *, as_tensors: bool = False
+    ) -> Served[T]:
         """That version, loaded, if it is a `kind`. A POST is traffic, and may get the candidate."""
         pool, version = self.services.pool, await self.version(reference)
         if self.scope["method"] != "POST":
             return await pool.get(version, kind)
         if ":" not in reference:
-            version = default_or_candidate(pool, version)
+            version = default_or_candidate(pool, version, kind, as_tensors)
         visit = Visit(version.model, version.version)
         self.scope.setdefault(VISITS, []).append(visit)
         served = await pool.get(version, kind)

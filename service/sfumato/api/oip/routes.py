@@ -90,7 +90,7 @@ async def model_ready(call: Call, name: Name) -> dict[str, str | bool]:
     },
 )
 async def infer(call: Call, name: Name) -> Response:
-    served = await call.model(_reference(call, name), object)
+    served = await call.model(_reference(call, name), object, as_tensors=True)
     tensors = _tensor_form(served)
     answerer = Answerer(served.name, served.version, tensors, _labels(served))
     request = Message(await _plain_body(call), _header_length(call))
