@@ -250,6 +250,11 @@ def test_one_unusable_example_refuses_the_call(http, model, example, reason):
     assert listed(http, model) == []
 
 
+def test_a_posted_row_does_not_come_back_in_the_spelling_of_the_training_data(http):
+    (example,) = checked(post(http, "drifting", FRESH[0] | {"country": "GERMANY"}))["items"]
+    assert example["inputs"]["country"] == "GERMANY"
+
+
 def test_an_example_posted_again_is_updated_and_can_be_deleted(http):
     checked(post(http, "tickets", TICKET))
     checked(post(http, "tickets", TICKET | {"team": None, "Urgency": "LOW"}))

@@ -7,8 +7,9 @@ from sfumato_models.errors import InputError
 from sfumato_models.feedback.checking import Example, cell_text, given_answers, known_label
 from sfumato_models.feedback.corrections import Correction, Value
 from sfumato_models.inputs.column_names import find_name
+from sfumato_models.tables.columns import Column
 from sfumato_models.tables.preparation import Preparation
-from sfumato_models.tables.spelling import category_keys
+from sfumato_models.tables.spelling import category_key, category_keys
 
 
 def read_row(
@@ -25,15 +26,21 @@ def _inputs(example: Example, preparation: Preparation) -> dict[str, Value]:
     (features,), errors = preparation.of_rows([example])
     if errors:
         raise InputError(errors[0])
-    inputs: dict[str, Value] = {}
-    for column, value in zip(
-        preparation.columns, features[preparation.starts].tolist(), strict=True
-    ):
-        shown = None if column.type == "text" else column.shown(value)
-        if shown is None and column.type in ("text", "category"):
-            shown = cell_text(example[find_name(column.name, example)])
-        inputs[column.name] = shown
-    return inputs
+    values = features[preparation.starts].tolist()
+    return {
+        column.name: _input(column, value, example)
+        for column, value in zip(preparation.columns, values, strict=True)
+    }
+
+
+def _input(column: Column, value: float, example: Example) -> Value:
+    """A category keeps its caller's spelling, or the answer would tell what training had seen."""
+    if column.type in ("number", "date"):
+        return column.shown(value)
+    text = cell_text(example[find_name(column.name, example)])
+    known = column.shown(value) if column.type == "category" else None
+    is_synonym = known is not None and category_key(known) != category_key(text)  # `true`, `Y`
+    return known if is_synonym else text
 
 
 def _label(text: str, labels: Sequence[str], new_labels: bool) -> str:
