@@ -93,6 +93,26 @@ def test_inputs_that_many_rows_share_are_one_more_case():
     assert corrected.texts("left") == [*["no"] * 6, "yes"]
 
 
+def test_a_part_of_an_examples_inputs_does_not_relabel_other_rows():
+    table = read_table(dataset_of("subject,text,team\n,a,it\nHelp,b,it\nHelp,c,it\nVAT,d,it\n"))
+    corrections = [
+        Correction({"subject": subject, "body": "d"}, {"team": "tax"})
+        for subject in ("", "Help", "VAT")
+    ]
+    assert corrected_table(table, corrections).texts("team") == ["it", "it", "it", "tax", "tax"]
+
+
+def test_feedback_to_versions_that_read_other_columns_finds_its_rows():
+    table = read_table(dataset_of("kg,land,late\n1,DE,no\n2,FR,no\n"))
+    corrections = [
+        Correction({"kg": 1.0}, {"late": "yes"}),
+        Correction({"kg": 3.0}, {"late": "no"}),
+        Correction({"kg": 2.0, "land": "FR"}, {"late": "yes"}),
+        Correction({"kg": 3.0, "land": ""}, {"late": "yes"}),
+    ]
+    assert corrected_table(table, corrections).texts("late") == ["yes"] * 3
+
+
 def test_feedback_that_fits_no_column_is_an_error_that_names_its_columns():
     table = read_table(dataset_of("plan,left\nbasic,no\n"))
     with pytest.raises(InputError, match="'subject', 'team'"):

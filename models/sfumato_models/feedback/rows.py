@@ -8,6 +8,7 @@ import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +44,38 @@ def corrected_table(
     """
     if not corrections:
         return table
-    inputs, answers = _in_columns_of(table, corrections)
+    # Each version that took feedback may have read other columns.
+    for names, run in groupby(_usable(table, corrections), lambda one: set(one.inputs)):
+        is_whole = all(name in table for name in names)
+        table = _corrected(table, list(run), key_of, most_copies if is_whole else 1)
+    return table
+
+
+def _usable(table: Table, corrections: Sequence[Correction]) -> list[Correction]:
+    """Those that have an answer in this table, and all of their inputs or one that is filled."""
+
+    def is_usable(one: Correction) -> bool:
+        inputs = _in_columns_of(table, one.inputs)
+        says_enough = len(inputs) == len(one.inputs) or set(inputs.values()) - {None, ""}
+        return bool(says_enough and _in_columns_of(table, one.answers))
+
+    usable = list(filter(is_usable, corrections))
+    if not usable:
+        names = list_names([*corrections[-1].inputs, *corrections[-1].answers])
+        raise InputError(f"The feedback has the columns {names}, and the dataset lacks some.")
+    if left_out := len(corrections) - len(usable):
+        logger.info("Feedback: %d examples have other columns, and are left out.", left_out)
+    return usable
+
+
+def _corrected(
+    table: Table,
+    corrections: Sequence[Correction],
+    key_of: Callable[[str], str],
+    most_copies: int | None,
+) -> Table:
+    inputs = [_in_columns_of(table, one.inputs) for one in corrections]
+    answers = [_in_columns_of(table, one.answers) for one in corrections]
     groups = _groups(table, inputs, key_of)
     in_table, of_corrections = groups[: len(table)], groups[len(table) :].tolist()
     copies = np.bincount(in_table[in_table >= 0], minlength=max(of_corrections) + 1)
@@ -63,20 +95,8 @@ def corrected_table(
     return Table(sheets, table.skipped)
 
 
-def _in_columns_of(table: Table, corrections: Sequence[Correction]) -> tuple[list[Row], list[Row]]:
-    """The inputs and the answers of those corrections that have both in this table."""
-
-    def respelled(cells: Mapping[str, Value]) -> Row:
-        return {table.find(name): value for name, value in cells.items() if name in table}
-
-    pairs = [(respelled(one.inputs), respelled(one.answers)) for one in corrections]
-    usable = [pair for pair in pairs if all(pair)]
-    if not usable:
-        names = list_names([*corrections[-1].inputs, *corrections[-1].answers])
-        raise InputError(f"The feedback has the columns {names}, which the dataset lacks.")
-    if left_out := len(pairs) - len(usable):
-        logger.info("Feedback: %d examples have other columns, and are left out.", left_out)
-    return [inputs for inputs, _ in usable], [answers for _, answers in usable]
+def _in_columns_of(table: Table, cells: Mapping[str, Value]) -> Row:
+    return {table.find(name): value for name, value in cells.items() if name in table}
 
 
 def _groups(table: Table, inputs: list[Row], key_of: Callable[[str], str]) -> Indices:
@@ -87,8 +107,8 @@ def _groups(table: Table, inputs: list[Row], key_of: Callable[[str], str]) -> In
     both = Table([*table.sheets, _sheet_of(table.columns, inputs)])
     rows = np.arange(len(both))
     groups = np.zeros(len(both), np.intp)
-    for name in dict.fromkeys(name for given in inputs for name in given):
-        values = _comparable(both, name, rows, [given.get(name) for given in inputs], key_of)
+    for name in inputs[0]:
+        values = _comparable(both, name, rows, [given[name] for given in inputs], key_of)
         codes = np.unique(values, return_inverse=True)[1]
         groups = np.unique(groups * len(rows) + codes, return_inverse=True)[1]
         is_shared = np.isin(groups, groups[-len(inputs) :])
