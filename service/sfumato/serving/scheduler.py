@@ -20,7 +20,7 @@ from sfumato_models.runtime.interruption import run_until
 P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
-Huge = Literal["image", "text", "documents", "series", "long series", "analysis"]
+Huge = Literal["image", "text", "documents", "series", "long series", "analysis", "preview"]
 
 # Up to this many items cost the event loop less than a hop to another thread does.
 FEW = 16

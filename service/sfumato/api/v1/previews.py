@@ -1,4 +1,4 @@
-"""The content of datasets, a few items at a time."""
+"""The content of datasets, a few items at a time. Tables are read whole, so calls take turns."""
 
 from typing import Annotated
 
@@ -21,14 +21,18 @@ router = guarded_router("admin", prefix="/v1")
     tags=["Datasets"],
     response_model_exclude_none=True,
 )
-def preview_dataset(
+async def preview_dataset(
     call: Call, name: Name, limit: Annotated[int, Query(ge=1, le=100)] = 20
 ) -> Listing[Item]:
     """The first rows of each table, or photos or documents of each label in turn."""
     datasets = call.services.datasets
-    dataset = datasets.get(name)
-    items = sample_items(datasets.open(dataset.uploads), dataset.summary["kind"], limit)
-    return Listing(items=items, total=dataset.summary["rows"])
+
+    def read() -> Listing[Item]:
+        dataset = datasets.get(name)
+        items = sample_items(datasets.open(dataset.uploads), dataset.summary["kind"], limit)
+        return Listing(items=items, total=dataset.summary["rows"])
+
+    return await call.services.scheduler.run_huge("preview", read)
 
 
 @router.get(
@@ -37,13 +41,17 @@ def preview_dataset(
     tags=["Models"],
     response_model_exclude_none=True,
 )
-def show_mistakes(call: Call, name: ModelName, version: VersionNumber) -> Listing[Item]:
+async def show_mistakes(call: Call, name: ModelName, version: VersionNumber) -> Listing[Item]:
     """A version keeps none of them, so this works until its dataset is replaced or deleted."""
     registry, datasets = call.services.registry, call.services.datasets
-    dataset = datasets.behind(registry.version(name, version))
-    names = _mistaken(registry.report(name, version))
-    items = named_items(datasets.open(dataset.uploads), dataset.summary["kind"], names)
-    return Listing(items=items, total=len(items))
+
+    def read() -> Listing[Item]:
+        dataset = datasets.behind(registry.version(name, version))
+        names = _mistaken(registry.report(name, version))
+        items = named_items(datasets.open(dataset.uploads), dataset.summary["kind"], names)
+        return Listing(items=items, total=len(items))
+
+    return await call.services.scheduler.run_huge("preview", read)
 
 
 def _mistaken(report: Json) -> set[str]:
