@@ -158,6 +158,20 @@ def test_a_malformed_reference_is_refused(tmp_path, change):
         Watch(files_in(tmp_path))
 
 
+def test_items_are_counted_under_the_labels_that_stored_references_have(tmp_path):
+    ranges = {"up to 0.5%": 1, "0.5% to 1,000%": 1, "over 1,000%": 1, "(empty)": 1}
+    categories = {"DE": 1, "(other)": 1, "(unseen)": 1, "(empty)": 1}
+    signals = [
+        {"name": "rate", "source": 0, "bins": {"edges": [0.5, 1000], "unit": "%"}},
+        {"name": "land", "source": 1, "bins": {"named": {"0": "DE"}, "known": 2}},
+    ]
+    stored = {"signals": [signal | {"kind": "input"} for signal in signals]}
+    (tmp_path / REFERENCE).write_text(json.dumps(stored))
+    watch, _ = turned_on(Watch(files_in(tmp_path)), files_in(tmp_path))
+    watch.record(np.array([[0.5, 0], [1000, 1], [1001, 2], [np.nan, np.nan]]))
+    assert watch.drain() == {"totals": {"items": 4}, "input:rate": ranges, "input:land": categories}
+
+
 def test_a_photo_model_notices_that_one_class_has_taken_over(tmp_path):
     model, messages = trained("image-classification", tmp_path)
 

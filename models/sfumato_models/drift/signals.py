@@ -1,4 +1,7 @@
-"""A signal is one measure of a model's items, kept only as counts in fixed bins."""
+"""A signal is one measure of a model's items, kept only as counts in fixed bins.
+
+Versions and the database store those counts under the bins' labels, so no label may be reworded.
+"""
 
 from collections import Counter
 from functools import cached_property
