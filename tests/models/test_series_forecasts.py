@@ -76,6 +76,30 @@ def test_intermittent_demand_gets_its_mean_and_an_interval_from_zero():
     assert made.lower[0] == 0 < 3 < made.upper[0]
 
 
+def test_zeros_before_a_launch_are_not_intermittent_demand():
+    made = forecast(read_series(np.append(np.zeros(30), 100 + 3 * np.arange(20) + noise(20))), 5)
+    assert (made.lower[-1], made.upper[-1]) == pytest.approx((172, 172), abs=8)
+    assert made.notes == ["Zeros before the first other value, left out: 30."]
+
+
+def weekly(values):
+    return read_series(values, np.datetime64("2024-01-01") + 7 * np.arange(len(values)))
+
+
+@pytest.mark.parametrize("phase", range(4))
+def test_two_years_of_weeks_show_a_smooth_season(phase):
+    values = 2.5 * np.sin(2 * np.pi * np.arange(104) / 52 + phase) + noise(104)
+    assert forecast(weekly(values), 1).periods == [pytest.approx(52.18, abs=0.01)]
+
+
+def test_one_year_of_weeks_is_said_to_be_too_short_for_a_season():
+    assert "A yearly season needs 104 values" in forecast(weekly(noise(52)), 1).notes[0]
+
+
+def test_an_unfinished_last_week_is_no_change():
+    assert find_changes(read_series(np.append(1000 + 60 * noise(51), 150))).changes == []
+
+
 def test_the_intervals_of_noise_are_its_quantiles():
     series = read_series(noise(400))
     for level, quantile in ((0.8, 1.28), (0.95, 1.96)):

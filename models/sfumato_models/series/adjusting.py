@@ -88,7 +88,8 @@ def latest(values: Values) -> Values:
     return values[known[0] : known[-1] + 1]
 
 
-def adjust(values: Values, periods: Sequence[float]) -> Adjusted:
+def adjust(values: Values, periods: Sequence[float], *, keep_last: bool) -> Adjusted:
+    """With `keep_last`, the last values are never stray, since they may begin a new level."""
     steps = np.arange(len(values))
     closed = _closed(values, periods)
     values = np.where(closed[steps % len(closed)], np.nan, values)
@@ -97,7 +98,7 @@ def adjust(values: Values, periods: Sequence[float]) -> Adjusted:
         key=lambda fitted: _cost(values, *fitted),
     )
     scaled = scale.apply(values)
-    strays = _strays(scaled - pattern.at(steps.astype(float)))
+    strays = _strays(scaled - pattern.at(steps.astype(float)), keep_last=keep_last)
     if strays.any():
         scale, pattern = _scaled(np.where(strays, np.nan, values), scale.power, periods)
         scaled = np.where(strays, np.nan, scale.apply(values))
@@ -143,8 +144,10 @@ def _closed(values: Values, periods: Sequence[float]) -> NDArray[np.bool_]:
     return np.zeros(1, bool) if is_chance else closed
 
 
-def _strays(values: Values, *, recurring: bool = False) -> NDArray[np.bool_]:
-    """Lone values far from their neighbours, if they are rare. The last may begin a new level.
+def _strays(
+    values: Values, *, recurring: bool = False, keep_last: bool = True
+) -> NDArray[np.bool_]:
+    """Lone values far from their neighbours, if they are rare.
 
     While peaks may still be `recurring` with a season, only one that has no like is stray.
     """
@@ -158,7 +161,8 @@ def _strays(values: Values, *, recurring: bool = False) -> NDArray[np.bool_]:
     far = distances > max(_STRAY_DEVIATIONS * noise, 1e-6)
     if recurring:
         far &= distances > 2 * np.sort(distances)[-2]
-    far[-2:] = False
+    if keep_last:
+        far[-2:] = False
     if far.sum() <= max(1, _MAX_STRAY_SHARE * len(known)):
         strays[known[far]] = True
     return strays

@@ -57,7 +57,7 @@ def find_changes(series: Series, *, period: int | None = None) -> Changes:
         return Changes([], scores, [], series.notes)
     with threadpool_limits(1, "blas"):
         periods = periods_of(series, period)
-        adjusted = adjust(series.values[known[0] : known[-1] + 1], periods)
+        adjusted = adjust(series.values[known[0] : known[-1] + 1], periods, keep_last=False)
         search = _Search(adjusted, int(known[0]))
         scores[known[0] : known[-1] + 1] = search.scores()
     changes = sorted([*search.breaks(), *search.spread_changes()], key=lambda change: change.step)

@@ -1,7 +1,7 @@
 """A forecast: several methods, averaged by how well each explains the past, and a back-test."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import stats
@@ -20,6 +20,7 @@ _WINDOWS = 3
 _MIN_BACKTESTED = 8
 _INTERMITTENT_SHARE = 0.3
 _RECENT = 200
+_MIN_SALES, _LAUNCH_P = 4, 0.001
 _TEMPERATURE = 4
 """Akaike's weights have 2. No method is the true one, so flatter weights forecast better."""
 _LAST_DATE = np.datetime64("9999-12-31T23:59:59")
@@ -73,10 +74,13 @@ def forecast(
         raise InputError("The forecast would reach past the year 9999. Ask for fewer steps.")
 
     with threadpool_limits(1, "blas"):  # on such small matrices, threads only wait for each other
+        series = _since_launch(series)
         values, periods = latest(series.values), periods_of(series, period)
         prediction = _predict(values, skipped + horizon, periods, level)
         backtest = _backtest(values, horizon, periods, level)
     notes = notes_on(series, period, periods, prediction.stray_count)
+    if period is None and not periods:
+        notes += _unseen_year(series, len(values))
     middle, lower, upper = prediction.bands[:, skipped:]
     return Forecast(middle, lower, upper, dates, periods, prediction.method, backtest, notes)
 
@@ -86,6 +90,29 @@ def seasonal_naive(values: Values, horizon: int, period: float = 1) -> Values:
     return np.resize(filled(values)[-round(period) :], horizon)
 
 
+def _since_launch(series: Series) -> Series:
+    """Without the zeros that a report shows for the time before a product was sold."""
+    is_zero, is_sold = series.values == 0, np.abs(series.values) > 0
+    launch = int(is_sold.argmax())
+    before, later_zeros, sales = is_zero[:launch].sum(), is_zero[launch:].sum(), is_sold.sum()
+    # The chance of so many zeros in a row, if they were as common as they are later on.
+    chance = ((later_zeros + 1) / (later_zeros + sales + 2)) ** before
+    pauses = np.diff(np.flatnonzero(is_sold)) - 1
+    if sales < _MIN_SALES or chance > _LAUNCH_P or before <= 2 * pauses.max() + 2:
+        return series
+    values = np.append(np.full(launch, np.nan), series.values[launch:])
+    note = f"Zeros before the first other value, left out: {before:,}."
+    return replace(series, values=values, notes=[*series.notes, note])
+
+
+def _unseen_year(series: Series, length: int) -> list[str]:
+    """Of weeks, months or quarters, whose shortest season is the year."""
+    match series.calendar.natural_periods if series.calendar else []:
+        case [year] if not is_repeated(year, length):
+            return [f"A yearly season needs {2 * int(year)} values, so none was looked for."]
+    return []
+
+
 def _predict(values: Values, horizon: int, periods: Sequence[float], level: float) -> _Prediction:
     known = values[~np.isnan(values)]
     if np.ptp(known) == 0:
@@ -93,7 +120,8 @@ def _predict(values: Values, horizon: int, periods: Sequence[float], level: floa
     if not periods and known.min() == 0 and np.mean(known[-_RECENT:] == 0) >= _INTERMITTENT_SHARE:
         return _intermittent(known[-_RECENT:], horizon, level)
 
-    adjusted = adjust(values, [period for period in periods if is_repeated(period, len(values))])
+    repeated = [period for period in periods if is_repeated(period, len(values))]
+    adjusted = adjust(values, repeated, keep_last=True)
     seasons = adjusted.pattern.seasons
     fits = fit_methods(filled(adjusted.values), horizon, seasons[0].period if seasons else None)
     bands, method = _average(fits, adjusted.values, len(adjusted.pattern.weights), level)

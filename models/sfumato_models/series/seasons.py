@@ -78,8 +78,11 @@ def find_periods(values: Values, natural: Sequence[float] | None) -> list[float]
         best = min([best, *(p for p in natural or () if margins.get(p, 0) > 0 and best % p == 0)])
         contained = [p for p in periods if p not in expected and best % p == 0]
         tried = [*(period for period in periods if period not in contained), best]
-        left = whole - fit_pattern(whole, tried).at(np.arange(len(whole), dtype=float))
-        if not is_repeated(1.5 * best, len(whole)) and _is_one_shift(rest, left, best):
+        pattern = fit_pattern(whole, tried)
+        left = whole - pattern.at(np.arange(len(whole), dtype=float))
+        # A calendar's season is likely, so it is charged only for the waves that it uses.
+        parameters = min(best, len(pattern.weights) + 2) if natural else best
+        if not is_repeated(1.5 * best, len(whole)) and _is_one_shift(rest, left, parameters):
             break
         periods, rest = tried, left
     return periods or _loose_cycle(whole)
@@ -163,13 +166,13 @@ def _loose_cycle(values: Values) -> list[float]:
     return []
 
 
-def _is_one_shift(values: Values, without_season: Values, period: float) -> bool:
+def _is_one_shift(values: Values, without_season: Values, parameters: float) -> bool:
     """Over two seasons, one shift of the level is the same as a sawtooth on a trend."""
     count, before = len(values), np.arange(1, len(values))
     sums = np.cumsum(values - values.mean())[:-1]
     left_by_shift = count * values.var() - np.max(sums**2 * count / (before * (count - before)))
     left_by_season = np.sum(signal.detrend(without_season) ** 2)
-    return bool(left_by_shift / count < 2 * left_by_season / max(1, count - period))
+    return bool(left_by_shift / count < 2 * left_by_season / max(1, count - parameters))
 
 
 def _peaks(values: Values) -> list[float]:
