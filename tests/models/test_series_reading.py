@@ -1,7 +1,12 @@
 import numpy as np
 import pytest
 
+from sfumato_models.analyses.forecast import forecast_column
+from sfumato_models.analyses.tasks import ForecastOptions
+from sfumato_models.dataset import Upload
 from sfumato_models.errors import InputError, LimitError
+from sfumato_models.inputs.file import InputFile
+from sfumato_models.inputs.tables import read_table
 from sfumato_models.series.calendars import spell
 from sfumato_models.series.reading import read_series
 
@@ -21,6 +26,8 @@ OFFICE_HOURS = [f"2025-03-0{day} {hour:02}:00" for day in (3, 4, 5) for hour in 
         (["2024-11-30", "2024-12-30", "2025-01-30", "2025-02-28"], "month", "2025-03-30"),
         (["2025-05-30", "2025-06-30", "2025-07-31"], "month", "2025-08-29"),
         (["Jan 2025", "Feb 2025", "März 2025"], "month", "2025-04-01"),
+        (["Oct-25", "Nov-25", "Dez-25"], "month", "2026-01-01"),
+        (["10.2025", "11.2025", "12.2025"], "month", "2026-01-01"),
         (["202510", "202511", "202512"], "month", "2026-01-01"),
         (["2025-Q2", "Q3 2025", "2025q4"], "quarter", "2026-01-01"),
         (["2022", "2023", "2024"], "year", "2025-01-01"),
@@ -76,6 +83,7 @@ def test_two_values_of_one_date_need_a_way_to_join_them():
         (["01/02/2025", "01/03/2025", "01/04/2025"], "could be 2025-02-01 or 2025-01-02"),
         (["2025-01-01", "2025-01-02", "2052-01-03"], "from 2025-01-02 to 2052-01-03"),
         (["2025-01-01", "", "2025-01-03"], r"dates\[1\]"),
+        (["Jan 24", "Jan 25", "Jan 26"], "'Jan 24', is not a date"),
         (["2025-02-28", "2025-02-29", "2025-03-01"], "'2025-02-29'"),
     ],
 )
@@ -88,3 +96,27 @@ def test_a_few_dates_cannot_span_an_enormous_calendar():
     dates = ["2025-01-01T00:00:00", "2025-01-01T00:00:01", "9025-01-01T00:00:00"]
     with pytest.raises(LimitError, match="100,000"):
         read_series([1, 2, 3], dates, "sum")
+
+
+def next_date_in_a_table(dates, after=None):
+    lines = ["when,sales", *(f"{date},{at}" for at, date in enumerate(dates))]
+    table = read_table([Upload(InputFile.from_bytes("sales.csv", "\n".join(lines).encode()))])
+    options = ForecastOptions(target="sales", date_column="when", horizon=1, after=after)
+    return forecast_column(table, options, None).steps[0].date
+
+
+@pytest.mark.parametrize(
+    ("dates", "after", "following"),
+    [
+        (["01/11/2024", "01/12/2024", "01/01/2025"], None, "2025-02-01"),
+        (["202510", "202511", "202512"], "202511", "2025-12-01"),
+        (["2022", "2023", "2024"], None, "2025-01-01"),
+    ],
+)
+def test_a_table_may_spell_its_dates_as_a_call_does(dates, after, following):
+    assert next_date_in_a_table(dates, after) == following
+
+
+def test_a_wrong_date_in_a_table_is_named_with_its_line():
+    with pytest.raises(InputError, match="line 3: 'soon'"):
+        next_date_in_a_table(["2025-01-01", "soon", "2025-01-03"])
