@@ -104,10 +104,17 @@ def test_parquet_has_types_that_lose_nothing(score):
     assert (table["sum"][0].as_py(), table["error"].null_count) == ("=1+1", 20)
 
 
+def test_parquet_does_not_take_thousands_for_fractions(score):
+    rows = [row | {"Umsatz": cell} for row, cell in zip(ROWS, ["12.500", "950"], strict=False)]
+    table = score("table-regression", as_csv(rows), format="parquet")
+    assert table["Umsatz"].to_pylist() == ["12.500", "950"]
+
+
 @pytest.mark.parametrize(
     ("task", "columns"),
     [
         ("ticket-classification", {"predicted_team", "team_score_2", "urgency_needs_review"}),
+        ("ticket-classification", {"out_of_scope"}),
         ("ticket-recommendation", {"match_team", "score", "match_urgency_2"}),
         ("ticket-clustering", {"cluster", "keywords", "score"}),
     ],

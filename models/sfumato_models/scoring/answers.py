@@ -85,13 +85,14 @@ def _classifying(model: TicketClassifier, top_k: int) -> Answering:
         columns += [*own, (f"{name}_needs_review", pa.bool_())]
 
     def cells(ticket: Classified) -> Row:
-        return [
+        answers = [
             cell
             for name, label in labellers.items()
             for cell in (*label(ticket.probabilities[name]), name in ticket.needs_review)
         ]
+        return [*answers, ticket.out_of_scope]
 
-    return Answering("tickets", columns, model.classify, cells)
+    return Answering("tickets", [*columns, ("out_of_scope", pa.bool_())], model.classify, cells)
 
 
 def _recommending(model: Recommender, top_k: int) -> Answering:

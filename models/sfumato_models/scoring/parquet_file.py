@@ -8,12 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from sfumato_models.inputs.tables.cells import Cells
+from sfumato_models.inputs.tables.cells import Cells, matches
 from sfumato_models.runtime.cores import map_on_cores
 
 _GROUP_BYTES = 32 << 20
 _EXACT_TYPES = (pa.int64(), pa.bool_(), pa.date32())
 _ID_LIKE = r"^(?:\+|-?0\d|-?\d{16,}$|\d+[eE]\d+$|\D*$)"
+_MAYBE_THOUSANDS = r"-?(?:\d+|[1-9]\d{0,2}\.\d{3})"
 
 
 class ParquetFile:
@@ -69,7 +70,16 @@ def _type_of(cells: Cells) -> pa.DataType:
             typed = texts.cast(kind)
             if kind in _EXACT_TYPES and not typed.cast(pa.string()).equals(texts):
                 continue
-            if kind == pa.float64() and pc.any(pc.match_substring_regex(texts, _ID_LIKE)).as_py():
+            if kind == pa.float64() and _is_doubtful_float(texts, cells):
                 continue
             return kind
     return pa.string()
+
+
+def _is_doubtful_float(texts: pa.StringArray, cells: Cells) -> bool:
+    """Ids, or a column in which every point, as in `12.500`, may set thousands apart."""
+    if pc.any(pc.match_substring_regex(texts, _ID_LIKE)).as_py():
+        return True
+    return not cells.stored_as_number.any() and all(
+        matches(part, _MAYBE_THOUSANDS).all() for part in (texts[:16], texts)
+    )
