@@ -54,6 +54,7 @@ def influencers(sap):
         "variableDescription": [
             {"position": "1", "variable": "id", "value": "nominal", "key": "1"},
             {"position": "4", "variable": "floor", "value": "continuous", "missing": "99"},
+            {"position": "2", "variable": "area", "value": "", "key": ""},
         ],
     }
     return checked(sap.post("keyinfluencer/sync", json=request))

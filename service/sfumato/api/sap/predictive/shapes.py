@@ -39,11 +39,11 @@ class Shape(BaseModel):
 class Request(Shape):
     @model_validator(mode="before")
     @classmethod
-    def _drop_nulls(cls, given: Any) -> Any:
-        """Java clients send a null for each option that they leave alone."""
+    def _drop_unset(cls, given: Any) -> Any:
+        """For an option that they leave alone, Java clients send a null, and forms no text."""
         if not isinstance(given, dict):
             return given
-        return {key: value for key, value in given.items() if value is not None}
+        return {key: value for key, value in given.items() if value not in (None, "")}
 
 
 class Identified(Shape):
