@@ -264,10 +264,18 @@ def test_an_example_posted_again_is_updated_and_can_be_deleted(http):
     assert listed(http, "tickets") == []
 
 
+def test_an_empty_id_deletes_no_example(http):
+    checked(post(http, "tried", FRESH[0]))
+    assert http.delete("/v1/models/tried/feedback/").status_code == 422
+    assert len(listed(http, "tried")) == 1
+
+
 def test_a_photo_is_checked_and_kept(http):
     assert post_photo(http, photo("red", 1)[:60]).status_code == 422
     (example,) = checked(post_photo(http, photo("red", 1)))["items"]
-    assert http.get(f"/v1/models/photos/feedback/{example['id']}/file").content == photo("red", 1)
+    download = http.get(f"/v1/models/photos/feedback/{example['id']}/file")
+    assert download.content == photo("red", 1)
+    assert download.headers["content-disposition"].startswith("attachment")
 
 
 def test_an_infer_key_posts_only_to_its_models_and_within_its_limits(server, http):

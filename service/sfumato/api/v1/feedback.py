@@ -113,7 +113,7 @@ def list_examples(
 )
 def get_photo(call: Call, name: ModelName, example_id: ExampleId) -> FileResponse:
     path = call.services.feedback.photo(name, example_id)
-    return FileResponse(path, media_type="application/octet-stream")
+    return FileResponse(path, media_type="application/octet-stream", filename=example_id)
 
 
 @_keeping.delete("/feedback/{example_id}", summary="Delete an example", status_code=204)
@@ -124,6 +124,8 @@ def delete_example(call: Call, name: ModelName, example_id: ExampleId) -> None:
 @_keeping.delete("/feedback", summary="Delete a model's feedback", status_code=204)
 def delete_examples(call: Call, name: ModelName, key: PostedBy = None) -> None:
     """Jobs that were already submitted keep what they pinned."""
+    if call.scope["raw_path"].endswith(b"/"):  # a script's empty id must not delete them all
+        raise InputError("The example's id is empty. To delete all, leave out the last slash.")
     call.services.registry.model(name)
     call.services.feedback.clear(name, key)
 
