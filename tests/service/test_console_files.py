@@ -1,4 +1,4 @@
-"""How the console is served. What it does in a browser is in test_console.py."""
+"""How the console is served. What it does in a browser is tested in console/."""
 
 import re
 from pathlib import Path
