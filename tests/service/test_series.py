@@ -13,6 +13,21 @@ def as_form(texts, options="{}"):
     return {"files": {"texts": (None, texts), "options": (None, options)}}
 
 
+def test_an_infer_key_reads_a_series_from_a_file(server):
+    table = "Tag;Menge;Umsatz\n1.1.2025;3;1,5\n2.1.2025;4;\n3.1.2025;5;2,5\nSumme;12;4\n"
+    files = {"file": ("sales.csv", table)}
+    with server.client(server.create_key("reader")) as client:
+        found, named, unknown = (
+            client.post("/v1/series/read", files=files, data=data).json()
+            for data in ({}, {"value": "menge"}, {"date": "day"})
+        )
+    assert (found["values"], named["values"]) == ([1.5, None, 2.5], [3, 4, 5])
+    assert found["dates"] == ["2025-01-01", "2025-01-02", "2025-01-03"]
+    assert found["number_columns"] == ["Menge", "Umsatz"]
+    assert found["notes"] == ["Left out: sales.csv, line 5 (holds totals)."]
+    assert "Tag" in unknown["detail"]
+
+
 def test_an_infer_key_gets_a_forecast_with_dates_a_season_and_a_back_test(server):
     with server.client(server.create_key("planner")) as client:
         request = {"values": SALES, "dates": QUARTERS, "horizon": 3}

@@ -1,6 +1,6 @@
 """The commands that need no trained model: `topics`, `forecast` and `change-points`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -13,8 +13,6 @@ from sfumato.cli.session import Session, remote
 
 if TYPE_CHECKING:
     from sfumato.client.shapes import ChangePoints, Forecast, Topics
-    from sfumato_models.dataset import ColumnSummary
-    from sfumato_models.inputs.tables import Table
 
 commands = typer.Typer()
 
@@ -92,38 +90,23 @@ def change_points(
 def _read_series(
     path: Path, value: str | None, date: str | None, read: Sequence[str] | None
 ) -> tuple[list[float], list[str] | None]:
-    import numpy as np
-
-    from sfumato_models.inputs.tables.summary import summarise_table
+    from sfumato_models.series.from_table import find_candidates, read_date_column
 
     table = reading.read_table([path], read)
     named = {table.find(name) for name in (value, date) if name}
-    unnamed = [one for one in summarise_table(table).columns if one.name not in named]
-    columns = {one.name: _likely_type(table, one) for one in unnamed}
-    value = value or _only(columns, "number", "--value")
-    date = date or _only(columns, "date", "--date")
+    candidates = find_candidates(table)
+    numbers, dates = ([name for name in names if name not in named] for names in candidates)
+    value = value or _only(numbers, "number", "--value")
+    date = date or _only(dates, "date", "--date")
     if value is None:
         raise UsageError(f"No column of {path} holds numbers. Name the one with --value.")
     if date is None:
         output.say("No column holds dates, so the rows count as even steps, oldest first.")
         return table.numbers(value).tolist(), None
-    dates = table.dates(date)
-    for row in np.flatnonzero(np.isnat(dates))[:1]:
-        raise UsageError(f"{table.where(int(row))} has no date.")
-    return table.numbers(value).tolist(), np.datetime_as_string(dates).tolist()
+    return table.numbers(value).tolist(), read_date_column(table, date)
 
 
-def _likely_type(table: "Table", column: "ColumnSummary") -> str:
-    """A few wrong cells must not hide the column: reading it then names the first of them."""
-    if column.type == "text":
-        for kind, read in (("number", table.lenient_numbers), ("date", table.lenient_dates)):
-            if 0 < 2 * read(column.name)[1].sum() < len(table) - column.empty:
-                return kind
-    return column.type
-
-
-def _only(columns: Mapping[str, str], kind: str, flag: str) -> str | None:
-    names = [name for name, found in columns.items() if found == kind]
+def _only(names: Sequence[str], kind: str, flag: str) -> str | None:
     if len(names) > 1:
         raise UsageError(f"Several columns hold {kind}s: {', '.join(names)}. Choose with {flag}.")
     return names[0] if names else None

@@ -83,27 +83,25 @@ def test_texts_are_classified_and_compared(console):
     expect(console.main.locator(".bar-label").first).to_have_text("My password no longer works.")
 
 
-@pytest.mark.parametrize(
-    ("heading", "line"),
-    [
-        ("", "2025-{month:02},{value}"),
-        ('"Month","Sales 2025"\r\n', '"2025-{month:02}",{value}\r'),
-        ("Sales report\n\nMonth\tSales\n", "2025-{month:02}-01\t{value}.0"),
-        ("", "15.{month:02}.2025; {value}"),
-        ("sales\n", "{value}"),
-    ],
-)
-def test_a_series_is_forecast_however_it_is_pasted(console, heading, line):
-    lines = (line.format(month=month, value=10 * month) for month in range(1, 13))
+def test_a_pasted_series_is_forecast(console):
     console.open("try/forecast")
-    console.field("Series").fill(heading + "\n".join(lines))
+    console.field("Series").fill("1,5\n2,5\n3,5")
+    console.press("Plot")
+    console.refuses("could be one number or two cells")
+    console.field("Series").fill("\n".join(f"2025-{n:02}\t{10 * n}" for n in range(1, 13)))
     console.field("Steps ahead").fill("2")
     console.press("Plot")
     expect(console.main.get_by_role("img")).to_have_accessible_name(re.compile("ends at 140"))
 
 
-def test_a_decimal_comma_is_not_taken_for_two_cells(console):
+def test_a_saved_file_is_forecast_by_the_column_of_choice(console, tmp_path):
+    rows = "".join(f"15.{n:02}.2025;Köln;{10 * n};{n},5\r\n" for n in range(1, 13))
+    path = tmp_path / "sales.csv"
+    path.write_bytes(f"Tag;Ort;Stück;{MARKUP}\r\n{rows}Summe;;780;84\r\n".encode("cp1252"))
     console.open("try/forecast")
-    console.field("Series").fill("1,5\n2,5\n3,5")
-    console.press("Plot")
-    console.refuses("Line 1 cannot be read")
+    console.main.locator("[type=file]").set_input_files(path)
+    console.shows("sales.csv, line 14 (holds totals)")
+    chart = console.main.get_by_role("img")
+    expect(chart).to_have_accessible_name(re.compile(r"ends at 24\.5"))
+    console.field("Values").select_option("Stück")
+    expect(chart).to_have_accessible_name(re.compile("ends at 240"))

@@ -15,6 +15,10 @@ _FIGURE = re.compile(r"[-+]?\d[\d.,:/ T-]*")
 _YEAR_OR_MONTH = re.compile(r"(19|20)\d\d(-\d\d)?")
 
 
+class NoHeaderError(InputError):
+    """The first row holds data."""
+
+
 class Row(NamedTuple):
     line: int
     cells: list[str]
@@ -69,7 +73,7 @@ def _guess(source: Source, head: Sequence[Row]) -> Row:
     ):
         return head[place - 1]  # not a title after all, but a header that names few columns
     line = head[place].line
-    raise InputError(
+    raise NoHeaderError(
         f"{source.at(line)} looks like data, not like column names. Set the upload option "
         f"`header` to 0 if no line names the columns, or to the line that does."
     )

@@ -1,16 +1,20 @@
 """Forecasts and change points of a series that comes with the call."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from fastapi import Response
+from fastapi import File, Form, Response, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from sfumato.api.call import Call, JsonResponse
 from sfumato.api.guard import guarded_router
 from sfumato.api.v1.common import Answer, Strict
 from sfumato.serving.series import run_on_series
+from sfumato.settings import MB
+from sfumato_models.dataset import Upload
+from sfumato_models.errors import InputError
+from sfumato_models.inputs.table_options import TableOptions
 from sfumato_models.series.calendars import Dates, spell
 from sfumato_models.series.limits import MAX_HORIZON, MAX_PERIOD, MAX_VALUES
 from sfumato_models.series.reading import Aggregate, Series, read_series
@@ -18,6 +22,9 @@ from sfumato_models.series.reading import Aggregate, Series, read_series
 router = guarded_router("infer", prefix="/v1/series", tags=["Series"])
 
 Date = Annotated[str | None, Field(examples=["2026-01-31"], description="If dates were sent.")]
+
+_MAX_TABLE_MB = 32
+_BYTES_A_ROW = 16
 
 _SALES = [12, 18, 25, 14, 13, 20, 28, 15, 15, 21, 30, 17]
 _MONTHS = [f"2025-{month:02}" for month in range(1, 13)]
@@ -105,6 +112,61 @@ class ChangePoint(BaseModel):
 
 class ChangePoints(Reading, Answer[ChangePoint]):
     pass
+
+
+class SeriesFile(TableOptions):
+    model_config = ConfigDict(extra="forbid")
+
+    file: UploadFile = File(description="A table with a row for each point in time.")
+    value: str | None = Field(None, description="Its column. By default, the last of numbers.")
+    date: str | None = Field(None, description="Its column. By default, the first of dates.")
+
+    def upload(self, call: Call) -> Upload:
+        rules = call.services.settings.document_rules
+        rules = replace(rules, max_table_bytes=min(rules.max_table_bytes, _MAX_TABLE_MB * MB))
+        (file,) = call.inputs([self.file], rules)
+        return Upload(file, self)
+
+
+class SeriesInFile(BaseModel):
+    values: list[float | None] = Field(examples=[_SALES])
+    dates: list[str] | None = Field(examples=[_MONTHS])
+    value: str = Field(examples=["sales"], description="The column that gave the values.")
+    date: str | None = Field(examples=["month"], description="The column that gave the dates.")
+    number_columns: list[str]
+    date_columns: list[str]
+    notes: list[str] = Field(description="The first lines that were left out, and why.")
+
+
+@router.post("/read", summary="Read a series from a table", response_model=SeriesInFile)
+async def read_series_file(
+    call: Call, form: Annotated[SeriesFile, Form(media_type="multipart/form-data")]
+) -> Response:
+    """Gives the `values` and `dates` that the other two calls take."""
+    upload = form.upload(call)
+
+    def answer() -> Response:
+        from sfumato_models.series import from_table
+
+        table = from_table.read_series_table(upload)
+        numbers, dates = from_table.find_candidates(table)
+        if not (form.value or numbers):
+            raise InputError(f"No column of {upload.file.name} holds numbers.")
+        value = table.find(form.value or numbers[-1])
+        date = table.find(form.date) if form.date else next(iter(dates), None)
+        return JsonResponse(
+            {
+                "values": table.numbers(value).tolist(),
+                "dates": date and from_table.read_date_column(table, date),
+                "value": value,
+                "date": date,
+                "number_columns": numbers,
+                "date_columns": dates,
+                "notes": [f"Left out: {one.name} ({one.reason})." for one in table.skipped[:5]],
+            }
+        )
+
+    return await run_on_series(call.services.scheduler, upload.file.size // _BYTES_A_ROW, answer)
 
 
 @router.post("/forecast", summary="Forecast a series", response_model=ForecastAnswer)

@@ -9,7 +9,7 @@ import { card, page } from "../ui/content.js";
 import { text } from "../ui/fields.js";
 import { dropZone } from "../ui/files.js";
 import { form } from "../ui/form.js";
-import { optionFields } from "../ui/options.js";
+import { tableOptionFields } from "../ui/options.js";
 
 const FORMATS =
   "Photos or .txt documents in a folder for each label, loose or as a zip or tar. " +
@@ -18,7 +18,7 @@ const FORMATS =
 export default async function ({ query, signal }) {
   const files = dropZone("Drop a folder, an archive or tables", { hint: FORMATS });
   const name = text("Name", { required: true, value: query.to, readonly: Boolean(query.to) });
-  const options = optionFields(await tableOptions(), { foldTitle: "How to read a table" });
+  const options = await tableOptionFields();
   const progress = uploadProgress();
   files.node.addEventListener("change", () => (name.control.value ||= nameFor(files.read())));
 
@@ -42,12 +42,6 @@ export default async function ({ query, signal }) {
     },
     h("div.narrow", card({}, form({ submit: "Upload", run }, files, name, options, progress))),
   );
-}
-
-async function tableOptions() {
-  const { components } = await get("/openapi.json");
-  const { files, ...properties } = components.schemas.DatasetForm.properties;
-  return { properties };
 }
 
 const nameFor = ([first]) => first.name.split("/")[0].replace(/(\.tar)?\.\w+$/, "");

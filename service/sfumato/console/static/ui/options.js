@@ -1,5 +1,6 @@
 // Builds fields from a JSON Schema of the API's, so that a new task or option needs no new page.
 
+import { get } from "../api.js";
 import { h, isRecord } from "../dom.js";
 import { plain, words } from "../format.js";
 import { facts, prose } from "./content.js";
@@ -29,6 +30,12 @@ export function optionFields(schema, { columns = [], values = {}, foldTitle = "M
     node: [required.length > 0 && main.node, rest],
     read: () => ({ ...main.read(), ...more.read() }),
   };
+}
+
+export async function tableOptionFields() {
+  const { components } = await get("/openapi.json");
+  const { files, ...properties } = components.schemas.DatasetForm.properties;
+  return optionFields({ properties }, { foldTitle: "How to read a table" });
 }
 
 export const optionFacts = (options) =>

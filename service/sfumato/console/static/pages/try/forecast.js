@@ -4,11 +4,10 @@ import { h } from "../../dom.js";
 import { count, number, percent, plural, precise, roughPercent, words } from "../../format.js";
 import { SERVICES } from "../../services.js";
 import { empty, facts, notices, page } from "../../ui/content.js";
-import { group, numeric, radios, select, textArea } from "../../ui/fields.js";
-import { picker } from "../../ui/files.js";
+import { group, numeric, radios, select } from "../../ui/fields.js";
 import { dependent } from "../../ui/form.js";
 import { table } from "../../ui/table.js";
-import { readSeries, simulatedSeries } from "./series.js";
+import { seriesField } from "./series.js";
 import { workbench } from "./workbench.js";
 
 const CALLS = [
@@ -18,34 +17,30 @@ const CALLS = [
 const PAST_STEPS_PER_FUTURE_ONE = 8;
 const FEWEST_PAST_STEPS = 60;
 
-export default function () {
-  const series = textArea("Series", {
-    rows: 6,
-    required: true,
-    value: simulatedSeries(),
-    hint: "A number on each line, or a date and a number, as a spreadsheet pastes them.",
-  });
-  const load = picker("Load a CSV file", { accept: ".csv,.tsv,.txt" }, async ([file]) => {
-    series.control.value = await file.text();
-    series.control.form.requestSubmit();
-  });
+export default async function () {
+  const series = await seriesField();
   const call = radios("Show", CALLS);
   const options = dependent(call, optionsOf);
+  let source;
+
+  async function request() {
+    const [path, asked] = [`/v1/series/${call.read()}`, options.read()];
+    source = await series.read();
+    return { path, json: { values: source.values, dates: source.dates, ...asked, history: true } };
+  }
+
   return page(
     SERVICES.forecast,
     workbench({
-      fields: [series, load, call, options],
+      fields: [series, call, options],
       submit: "Plot",
       rerunOn: [call],
       runAtOnce: true,
       waiting: "Give a series and press Plot.",
-      request: () => ({
-        path: `/v1/series/${call.read()}`,
-        json: { ...readSeries(series.control.value), ...options.read(), history: true },
-      }),
+      request,
       show: (answer, { json }) => [
-        notices(answer.notes),
-        (json.horizon ? forecast : changes)(answer),
+        notices([...source.notes, ...answer.notes]),
+        (json.horizon ? forecast : changes)(answer, source.value),
       ],
     }),
   );
@@ -73,7 +68,7 @@ function timeAxis(steps, first, frequency) {
   };
 }
 
-function forecast(answer) {
+function forecast(answer, column) {
   const { history, predictions, level, frequency } = answer;
   const drawn = Math.max(FEWEST_PAST_STEPS, PAST_STEPS_PER_FUTURE_ONE * predictions.length);
   const past = pointsOf(history).slice(-drawn);
@@ -94,7 +89,7 @@ function forecast(answer) {
   const chart = plot({
     description: `The series, and a forecast that ends at ${number(future.at(-1).value)}.`,
     x,
-    y: { title: "Value" },
+    y: { title: column },
     series: [
       {
         name: past.length < history.length ? `The last ${count(drawn)}` : "So far",
@@ -122,14 +117,14 @@ function method({ period, method: name, backtest }) {
 
 const pointsOf = (history) => history.map(({ value }, n) => [n, value]);
 
-function changes({ history, predictions, frequency }) {
+function changes({ history, predictions, frequency }, column) {
   const stepOf = ({ date, index }) =>
     date ? history.findIndex((step) => step.date === date) : index;
   const x = timeAxis(history, 0, frequency);
   const chart = plot({
     description: `The series, with ${plural(predictions.length, "change")} marked.`,
     x,
-    y: { title: "Value" },
+    y: { title: column },
     series: [{ name: "Series", kind: "line", tone: "first", points: pointsOf(history) }],
     marks: predictions.map((change) => ({ at: stepOf(change), title: change.kind })),
   });
