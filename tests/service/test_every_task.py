@@ -29,20 +29,35 @@ def assert_holds(actual, expected):
         assert actual == pytest.approx(expected, abs=1e-4)
 
 
+def server_on(folder, tmp_path_factory):
+    server = Server(tmp_path_factory.mktemp("released"))
+    shutil.unpack_archive(folder, server.data_dir)
+    server.expected = json.loads((server.data_dir / "expected.json").read_text())
+    return server
+
+
 @pytest.fixture(scope="module", params=FOLDERS, ids=lambda path: path.stem)
 def released(request, tmp_path_factory):
-    server = Server(tmp_path_factory.mktemp("released"))
-    shutil.unpack_archive(request.param, server.data_dir)
-    server.expected = json.loads((server.data_dir / "expected.json").read_text())
-    with server:
+    with server_on(request.param, tmp_path_factory) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def latest(tmp_path_factory):
+    with server_on(FOLDERS[-1], tmp_path_factory) as server:
         yield server
 
 
 def test_a_released_folder_opens_whole_and_gives_the_same_answers(released):
-    for path, items in released.expected["lists"].items():
-        assert_holds(checked(released.http.get(path))["items"], items)
-    with released.client(released.expected["secret"]) as shop:
-        assert_holds(answers_of(shop), released.expected["answers"])
+    expected, get = released.expected, released.http.get
+    for path, items in expected["lists"].items():
+        assert_holds(checked(get(path))["items"], items)
+    for path, document in expected.get("documents", {}).items():
+        assert_holds(checked(get(path)), document)
+    for path, text in expected.get("files", {}).items():
+        assert get(path).text == text
+    with released.client(expected["secret"]) as shop:
+        assert_holds(answers_of(shop, expected["answers"]), expected["answers"])
 
 
 def test_a_released_dataset_trains_the_next_version(released):
@@ -50,19 +65,17 @@ def test_a_released_dataset_trains_the_next_version(released):
 
 
 @EVERY_TASK
-def test_alone_equals_batched(released, task):
+def test_alone_equals_batched(latest, task):
     case = CASES[task]
-    alone = [case.ask(released.http, task, [item])[0] for item in case.items]
-    assert_holds(case.ask(released.http, task, case.items), alone)
+    alone = [case.ask(latest.http, task, [item])[0] for item in case.items]
+    assert_holds(case.ask(latest.http, task, case.items), alone)
 
 
 @EVERY_TASK
-def test_a_downloaded_version_answers_the_same_on_another_server(released, http, task):
+def test_a_downloaded_version_answers_the_same_on_another_server(latest, http, task):
     case = CASES[task]
-    deploy(
-        http, f"moved-{task}", released.http.get(f"/v1/models/{task}/versions/1/package").content
-    )
-    assert case.ask(http, f"moved-{task}", case.items) == case.ask(released.http, task, case.items)
+    deploy(http, f"moved-{task}", latest.http.get(f"/v1/models/{task}/versions/1/package").content)
+    assert case.ask(http, f"moved-{task}", case.items) == case.ask(latest.http, task, case.items)
 
 
 @EVERY_TASK

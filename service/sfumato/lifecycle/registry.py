@@ -19,7 +19,7 @@ from sfumato_models.catalog.cache import pretrained_files
 from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.onnx import Device
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MAX_VERSION = 2**31 - 1
 _HAS_VERSIONS = sa.exists().where(Version.model == Model.name)
 
