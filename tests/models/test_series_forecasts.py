@@ -96,6 +96,13 @@ def test_one_year_of_weeks_is_said_to_be_too_short_for_a_season():
     assert "A yearly season needs 104 values" in forecast(weekly(noise(52)), 1).notes[0]
 
 
+def test_a_jump_and_a_season_do_not_hide_each_other():
+    months = np.arange(48)
+    values = months + 30 * np.sin(months * np.pi / 6) + 5 * noise(48) + 70 * (months >= 28)
+    found = find_changes(read_series(200 + values))
+    assert (found.periods, [change.step for change in found.changes]) == ([12], [28])
+
+
 def test_an_unfinished_last_week_is_no_change():
     assert find_changes(read_series(np.append(1000 + 60 * noise(51), 150))).changes == []
 

@@ -15,6 +15,7 @@ from sfumato_models.series.seasons import Pattern, find_periods, fit_pattern, is
 
 _STRAY_DEVIATIONS = 5
 _MAX_STRAY_SHARE = 0.03
+_JUMP_RATIO = 1.5
 _EVIDENCE_FOR_A_POWER = 4
 """In log-likelihood, doubled."""
 
@@ -67,7 +68,22 @@ def periods_of(series: Series, given: int | None) -> list[float]:
     natural = series.calendar.natural_periods if series.calendar else None
     power = 0 if np.nanmin(values) > 0 and np.nanmax(values) > 20 * np.nanmin(values) else 1
     values = Scale.of(values, power).apply(values)
-    return find_periods(np.where(_strays(values, recurring=True), np.nan, values), natural)
+    values = np.where(_strays(values, recurring=True), np.nan, values)
+    periods = find_periods(values, natural)
+    if not periods and (levelled := _without_jump(values)) is not None:
+        return find_periods(levelled, natural)
+    return periods
+
+
+def _without_jump(values: Values) -> Values | None:
+    """Without a step far larger than any other, which can hide a season. None if it has none."""
+    rises = np.diff(filled(values))
+    rises -= np.median(rises)
+    order = np.abs(rises).argsort()
+    if len(rises) < 12 or abs(rises[order[-1]]) <= _JUMP_RATIO * abs(rises[order[-2]]):
+        return None
+    levelled = values - rises[order[-1]] * (np.arange(len(values)) > order[-1])
+    return Scale.of(levelled, 1).apply(levelled) if np.nanstd(levelled) > 1e-9 else None
 
 
 def notes_on(series: Series, given: int | None, periods: list[float], strays: int) -> list[str]:
