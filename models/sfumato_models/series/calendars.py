@@ -1,6 +1,6 @@
 """Finds the calendar that a series keeps, so that its dates can be counted and continued."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -83,7 +83,27 @@ class Months:
         return np.asarray(days.astype("datetime64[s]") + self.time_s)
 
 
-Calendar = Slots | Months
+@dataclass(frozen=True)
+class HalfMonths:
+    """Two days of every month, such as the 1st and the 15th. Both rules have one origin."""
+
+    first: Months
+    second: Months
+    name = "half month"
+
+    @property
+    def natural_periods(self) -> list[float]:
+        return [2, 24]
+
+    def places(self, dates: Dates) -> Places:
+        months = self.first.places(dates)
+        return 2 * months + (dates >= self.second.dates(months))
+
+    def dates(self, places: Places) -> Dates:
+        return np.where(places % 2, self.second.dates(places // 2), self.first.dates(places // 2))
+
+
+Calendar = Slots | Months | HalfMonths
 
 
 def find_calendar(dates: Dates, *, sparse: bool) -> Calendar:
@@ -93,6 +113,8 @@ def find_calendar(dates: Dates, *, sparse: bool) -> Calendar:
     is_monthly = np.diff(dates.astype("datetime64[M]")).astype(int).all() and usual >= 28 * _DAY
     if is_monthly and not (len(gaps) > 2 and common == usual == 4 * _WEEK):
         return _months(dates)
+    if 2 * _WEEK - _DAY <= usual <= 17 * _DAY and common % _WEEK and (halves := _halves(dates)):
+        return halves
     if sparse and common % _DAY == 0 and np.mean(gaps == usual) < _FILLED_SHARE:
         usual = common
     if common != usual:
@@ -112,6 +134,17 @@ def _months(dates: Dates) -> Months:
         Months(months[0], step, 0, time_s, "forward"),
     ]
     return max(rules, key=lambda rule: int(np.sum(rule.dates(rule.places(dates)) == dates)))
+
+
+def _halves(dates: Dates) -> HalfMonths | None:
+    months = dates.astype("datetime64[M]")
+    days = (dates - months).astype(np.int64)
+    is_late = days > (days.min() + days.max()) / 2
+    parts = dates[~is_late], dates[is_late]
+    if min(map(len, parts)) < 2 or any(np.diff(part).min() < 26 * _DAY for part in parts):
+        return None
+    halves = HalfMonths(*(replace(_months(part), origin=months[0], step=1) for part in parts))
+    return halves if (halves.dates(halves.places(dates)) == dates).all() else None
 
 
 def _every(dates: Dates, step_s: int) -> Slots:
