@@ -77,6 +77,14 @@ class Console:
     def settle(self):
         expect(self.page.locator('[aria-busy="true"]')).to_have_count(0)
 
+    @contextmanager
+    def holding(self, pattern):
+        """The next call to such an address reaches the server only after the block."""
+        held = []
+        self.page.route(pattern, lambda route: held.append(route), times=1)
+        yield
+        held[0].continue_()
+
     def press(self, name):
         self.main.get_by_role("button", name=name, exact=True).first.click()
 

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import PHONE
+from tests.every_task import ORDERS
 from tests.service.console.steps import start_over
 
 pytestmark = pytest.mark.external
@@ -30,6 +31,27 @@ def test_an_unknown_model_or_page_says_so(console):
     console.shows("There is no model")
     console.open("nowhere")
     console.shows_heading("No such page")
+
+
+def test_a_late_answer_does_not_pull_the_user_off_another_page(console, server):
+    server.upload("slow", {"orders.csv": ORDERS})
+    console.open("datasets/slow")
+    with console.holding("**/v1/datasets/slow"):
+        console.confirm("Delete")
+        console.open("keys")
+        console.field("Name").fill("half typed")
+    expect(console.page.locator(".toast")).to_have_text("Deleted slow.")
+    assert console.page.evaluate("location.hash") == "#/keys"
+    expect(console.field("Name")).to_have_value("half typed")
+
+
+def test_a_question_ends_with_its_page(console, server):
+    server.upload("asked", {"orders.csv": ORDERS})
+    console.open("datasets/asked")
+    console.press("Delete")
+    console.page.go_back()
+    expect(console.page.get_by_role("dialog")).to_have_count(0)
+    assert server.http.get("/v1/datasets/asked").is_success
 
 
 def test_an_infer_key_tries_its_own_models_until_it_is_revoked(console, server, helpdesk, churn):

@@ -60,6 +60,14 @@ def test_training_again_keeps_options_that_are_spelt_another_way(console, churn)
     expect(console.main.get_by_role("checkbox", name="yearly_spend", checked=True)).to_be_visible()
 
 
+def test_training_again_puts_no_other_dataset_in_place_of_a_deleted_one(console, churn):
+    console.open("train?dataset=deleted&task=table-classification&model=churn")
+    expect(console.field("Dataset")).to_have_value("")
+    console.shows("deleted no longer exists")
+    console.field("Dataset").select_option("customers")
+    expect(console.field("Target")).to_be_visible()
+
+
 def test_a_dataset_is_not_replaced_unasked(console, server):
     before = server.upload("precious", {"orders.csv": ORDERS})
     console.open("upload")

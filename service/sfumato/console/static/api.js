@@ -49,9 +49,11 @@ export async function send(request, options) {
 }
 
 export async function sendForBlob(request, { credential, onProgress } = {}) {
-  const { status, response } = await exchange(request, credential ?? token.get(), onProgress);
+  const sent = credential ?? token.get();
+  const { status, response } = await exchange(request, sent, onProgress);
   if (status < 400) return response;
-  if (status === 401 && !credential) dispatchEvent(new Event("signedout"));
+  // A late refusal of an earlier token must not end a newer sign-in.
+  if (status === 401 && sent === token.get()) dispatchEvent(new Event("signedout"));
   const isProblem = response.type.includes("json");
   const problem = isProblem ? JSON.parse(await response.text()) : {};
   const detail = problem.detail ?? problem.error_description;

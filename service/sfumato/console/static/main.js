@@ -31,6 +31,7 @@ function signOut(message) {
 }
 
 addEventListener("signedout", () => {
+  if (signedIn.signal.aborted) return;
   signOut("Your sign-in has expired, or its key was revoked. Sign in again.");
 });
 

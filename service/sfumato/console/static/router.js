@@ -14,6 +14,12 @@ export function go(...parts) {
   location.hash = to(...parts);
 }
 
+/** Gives a test of whether the user is still on the present page, for work that ends late. */
+export function stay() {
+  const { hash } = location;
+  return () => location.hash === hash;
+}
+
 /** Draws the present page again, after a change on the server. */
 export const refresh = () => dispatchEvent(new Event("refresh"));
 

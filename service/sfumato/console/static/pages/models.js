@@ -15,7 +15,7 @@ const TASK = { title: "Task", cell: ({ task }) => describeTask(task).title, kind
 const ABOUT = { title: "About", cell: ({ description }) => description, kind: "minor" };
 const SERVING = { title: "Serving", cell: servingBadges, kind: "number" };
 
-export default async function () {
+export default async function ({ signal }) {
   const models = await getAll("/v1/models");
   const [own, pretrained] = [false, true].map((is) =>
     models.filter((one) => one.pretrained === is),
@@ -33,7 +33,7 @@ export default async function () {
         : empty(
             "You have none yet. Train one on a dataset, or upload one that you made elsewhere.",
           ),
-      fold("Upload an ONNX model or a package", uploadForm),
+      fold("Upload an ONNX model or a package", () => uploadForm(signal)),
     ),
     card({ title: "Pretrained" }, table("Pretrained models", [NAME, ABOUT, SERVING], pretrained)),
   );
@@ -54,7 +54,7 @@ export function servingBadges({
   );
 }
 
-function uploadForm() {
+function uploadForm(signal) {
   const file = dropZone("Drop an .onnx file or a package", { single: true });
   const name = text("Model name", { required: true, hint: "A name in use gets another version." });
 
@@ -62,7 +62,7 @@ function uploadForm() {
     const request = { path: path`/v1/models/${name.read()}/versions`, form: { file: file.read() } };
     const { model, version } = await send(request);
     toast(`Uploaded as ${model}:${version}. Deploy it to have it answer calls.`);
-    go("models", model, "versions");
+    if (!signal.aborted) go("models", model, "versions");
   }
 
   return h("div.narrow", form({ submit: "Upload", run }, file, name));

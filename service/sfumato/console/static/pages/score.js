@@ -18,7 +18,7 @@ const FORMATS = [
   { value: "parquet", title: "Parquet" },
 ];
 
-export default async function ({ query }) {
+export default async function ({ query, signal }) {
   const [datasets, { models }] = await Promise.all([getAll("/v1/datasets"), whoami()]);
   const head = {
     title: "Score a dataset",
@@ -28,7 +28,9 @@ export default async function ({ query }) {
   if (!datasets.length) return page(head, noDatasets());
 
   const dataset = datasetField(datasets, query.dataset);
-  const scoring = dependent(dataset, (chosen) => scoringFields(chosen, models, query.model));
+  const scoring = dependent(dataset, (chosen) =>
+    chosen ? scoringFields(chosen, models, query.model) : NO_FIELD,
+  );
   const format = select("File format", FORMATS);
 
   async function run() {
@@ -40,7 +42,7 @@ export default async function ({ query }) {
       model,
       options,
     });
-    go("jobs", job.id);
+    if (!signal.aborted) go("jobs", job.id);
   }
 
   return page(

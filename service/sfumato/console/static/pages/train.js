@@ -6,12 +6,12 @@ import { count } from "../format.js";
 import { go, to } from "../router.js";
 import { describeTask, learnsFromFeedback } from "../services.js";
 import { card, page } from "../ui/content.js";
-import { checkbox, radios, select, text } from "../ui/fields.js";
+import { checkbox, NO_FIELD, radios, select, text } from "../ui/fields.js";
 import { dependent, form } from "../ui/form.js";
 import { optionFields } from "../ui/options.js";
 import { describeContent, noDatasets } from "./datasets.js";
 
-export default async function ({ query }) {
+export default async function ({ query, signal }) {
   const [datasets, tasks, models] = await Promise.all(
     ["/v1/datasets", "/v1/tasks", "/v1/models"].map((path) => getAll(path)),
   );
@@ -21,7 +21,7 @@ export default async function ({ query }) {
   const dataset = datasetField(datasets, query.dataset);
   const earlier = query.options ? JSON.parse(query.options) : {};
   const learning = dependent(dataset, (chosen) =>
-    learningFields(chosen, tasks, query.task, earlier),
+    chosen ? learningFields(chosen, tasks, query.task, earlier) : NO_FIELD,
   );
   const model = text("Model name", {
     required: true,
@@ -53,20 +53,22 @@ export default async function ({ query }) {
       feedback: feedback.read() && !feedback.node.hidden,
       ...learning.read(),
     });
-    go("jobs", job.id);
+    if (!signal.aborted) go("jobs", job.id);
   }
 
   const fields = [dataset, learning, model, deploy, feedback];
   return page(head, h("div.narrow", card({}, form({ submit: "Start training", run }, fields))));
 }
 
-/** Reads as the whole dataset. */
+/** Reads as the whole dataset. If the wanted one is gone, no other takes its place unasked. */
 export function datasetField(datasets, value) {
   const choices = datasets.map((one) => ({
     value: one.name,
     title: `${one.name} (${describeContent(one)})`,
   }));
-  const { node, read } = select("Dataset", choices, { value });
+  const isGone = value != null && !datasets.some((one) => one.name === value);
+  const none = isGone && `${value} no longer exists. Choose another…`;
+  const { node, read } = select("Dataset", choices, { value, none, required: true });
   return { node, read: () => datasets.find((one) => one.name === read()) };
 }
 

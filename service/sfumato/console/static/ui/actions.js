@@ -2,7 +2,7 @@
 
 import { sendForBlob } from "../api.js";
 import { h, newId } from "../dom.js";
-import { refresh } from "../router.js";
+import { refresh, stay } from "../router.js";
 import { button } from "./content.js";
 
 const [TOAST_MS, ERROR_TOAST_MS] = [4000, 12_000];
@@ -28,9 +28,10 @@ export function reporting(work) {
 export function action({ label, question, run, done, then = refresh, look }) {
   async function work() {
     if (question && !(await confirmed(question, label, look))) return;
+    const hasStayed = stay();
     await run();
     toast(done);
-    then();
+    if (hasStayed()) then();
   }
   return button(label, reporting(work), look);
 }
@@ -46,6 +47,8 @@ export function confirmed(question, label, look) {
   );
   document.body.append(dialog);
   dialog.showModal();
+  // Over another page, the question would seem to be about that one.
+  addEventListener("hashchange", answer("no"), { once: true });
   return new Promise((resolve) => {
     dialog.onclose = () => {
       dialog.remove();

@@ -18,7 +18,7 @@ export function form({ submit, run }, ...content) {
   async function onsubmit(event) {
     event.preventDefault();
     if (button.ariaBusy === "true") {
-      isOutdated = !event.submitter; // a second press is ignored, but a changed input is not
+      isOutdated ||= !event.submitter; // a second press is ignored, but a changed input is not
       return;
     }
     button.ariaBusy = "true";

@@ -27,14 +27,16 @@ export const scrolling = (label, content) =>
 /** One of the API's lists, a page at a time. `reload` fetches the present page again. */
 export async function pagedTable({ label, path, query, columns, whenEmpty }) {
   const [node, body, position] = [h("div.stack"), h("div"), h("span.hint", { role: "status" })];
-  let [offset, drawn] = [0, null];
+  let [offset, drawn, latest] = [0, null, null];
   const turn = (pages) => reporting(() => load(offset + pages * PAGE_SIZE));
   const [back, forth] = [button("Previous", turn(-1)), button("Next", turn(1))];
   const pager = h("div.actions.pager", position, back, forth);
 
   async function load(from) {
-    const listing = await get(path, { ...query, offset: from, limit: PAGE_SIZE });
+    const call = (latest = get(path, { ...query, offset: from, limit: PAGE_SIZE }));
+    const listing = await call;
     const { items, total } = listing;
+    if (call !== latest) return total; // a late reload must not turn the page back
     if (drawn === JSON.stringify(listing)) return total; // drawing again would lose the focus
     [offset, drawn] = [from, JSON.stringify(listing)];
     fill(body, total ? table(label, columns, items) : whenEmpty);

@@ -4,7 +4,7 @@ import { get, put, remove } from "../../api.js";
 import { h } from "../../dom.js";
 import { count, moment, number, percent, roughPercent, words } from "../../format.js";
 import { describeMetric } from "../../metrics.js";
-import { refresh } from "../../router.js";
+import { refresh, stay } from "../../router.js";
 import { action, toast } from "../../ui/actions.js";
 import { card } from "../../ui/content.js";
 import { group, select, slider } from "../../ui/fields.js";
@@ -35,9 +35,10 @@ function trialForm(address, versions) {
   });
 
   async function run() {
+    const hasStayed = stay();
     await put(address, fields.read());
     toast("The trial has begun.");
-    refresh();
+    if (hasStayed()) refresh();
   }
 
   return h("div.narrow", form({ submit: "Start the trial", run }, fields));
