@@ -25,6 +25,7 @@ def read(text, **options):
         ("step,sales\n1,1.5\n2,2\n3,3.25", None),
         ("units;sales\n1500;1,5\n1200;2\n1800;3,25", None),
         ("2025-01,1.5\n2025-02,2\n2025-03,3.25", MONTHS),
+        ("Jan 2025;$1.50\nFeb 2025;$2.00\nMar 2025;$3.25", MONTHS),
         ("202501\t1.5\n202502\t2\n202503\t3.25", MONTHS),
         ("Report\n\nMonth\tSales\n2025-01\t$1.50\n2025-02\t$2.00\n2025-03\t$3.25", MONTHS),
         ("Tag;Ort;Umsatz\n1.1.2025;A;1,5\n1.2.2025;A;2\n1.3.2025;A;3,25\nSumme;;6,75", MONTHS),

@@ -1,17 +1,15 @@
 """A forecast of one column by the dates in another."""
 
-from contextlib import suppress
-
 import numpy as np
 
 from sfumato_models.analyses.answers import Forecast, Step
 from sfumato_models.analyses.tasks import ForecastOptions
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.tables import Table, parse_date
-from sfumato_models.inputs.tables.cells import Mask
 from sfumato_models.series.calendars import Dates, spell
-from sfumato_models.series.dates import first_day, parse_dates
+from sfumato_models.series.dates import first_day
 from sfumato_models.series.forecasting import forecast
+from sfumato_models.series.from_table import series_dates
 from sfumato_models.series.limits import MAX_HORIZON
 from sfumato_models.series.reading import Series, Values, read_series
 
@@ -21,7 +19,7 @@ LEVEL = 0.95
 def forecast_column(table: Table, options: ForecastOptions, _: object) -> Forecast:
     values = table.numbers(options.target)
     is_known = ~np.isnan(values)
-    dates = _dates(table, options.date_column, is_known)
+    dates = series_dates(table, options.date_column, is_known)
     if (undated := is_known & np.isnat(dates)).any():
         raise InputError(f"{table.where(int(undated.argmax()))} has a value but no date.")
     values, dates = values[is_known], dates[is_known]
@@ -41,20 +39,6 @@ def forecast_column(table: Table, options: ForecastOptions, _: object) -> Foreca
     ]
     mape = found.backtest.mape if found.backtest else None
     return Forecast(steps=steps[skipped:], mape=mape, notes=found.notes)
-
-
-def _dates(table: Table, name: str, is_needed: Mask) -> Dates:
-    """A series may also have years or quarters, and its even steps tell the day from the month."""
-    try:
-        return table.dates(name)
-    except InputError:
-        codes, texts = table.categories(name)
-        needed = np.unique(codes[is_needed])
-        dates = np.full(len(texts), np.datetime64("NaT", "s"))
-        with suppress(InputError):  # the table's own message names the line
-            dates[needed] = parse_dates([texts[code] for code in needed])
-            return dates[codes]
-        raise
 
 
 def _dates_after(series: Series, count: int) -> Dates:

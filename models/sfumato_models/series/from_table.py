@@ -9,7 +9,8 @@ import numpy as np
 
 from sfumato_models.dataset import ColumnSummary, Upload
 from sfumato_models.errors import InputError, LimitError
-from sfumato_models.inputs.tables import Table, read_table
+from sfumato_models.inputs.tables import Table, parse_number, read_table
+from sfumato_models.inputs.tables.cells import Mask
 from sfumato_models.inputs.tables.header import NoHeaderError
 from sfumato_models.inputs.tables.summary import summarise_table
 from sfumato_models.inputs.tables.values import AmbiguityError
@@ -32,10 +33,7 @@ def read_series_table(upload: Upload) -> Table:
         upload = replace(upload, file=replace(upload.file, name=f"{upload.file.name[:-4]}.csv"))
     if upload.table_options.delimiter is None and _has_only_decimal_commas(upload):
         upload = _with(upload, delimiter=";")
-    try:
-        table = read_table([upload])
-    except NoHeaderError:
-        table = read_table([_with(upload, header=0)])
+    table = _read_with_header(upload) or read_table([_with(upload, header=0)])
     if len(table) > MAX_VALUES:
         raise LimitError(f"The table has {len(table):,} rows. The limit is {MAX_VALUES:,}.")
     return table
@@ -52,13 +50,18 @@ def find_candidates(table: Table) -> Candidates:
     )
 
 
-def read_date_column(table: Table, name: str) -> list[str]:
+def series_dates(table: Table, name: str, is_needed: Mask) -> Dates:
+    """A series may also have years or quarters, and its even steps tell the day from the month."""
     try:
-        dates = table.dates(name)
+        return table.dates(name)
     except InputError:
-        if (periods := _as_periods(table, name)) is None:
-            raise
-        dates = periods
+        if (periods := _as_periods(table, name, is_needed)) is None:
+            raise  # the table's own message names the line
+        return periods
+
+
+def read_date_column(table: Table, name: str) -> list[str]:
+    dates = series_dates(table, name, np.ones(len(table), bool))
     for row in np.flatnonzero(np.isnat(dates))[:1]:
         raise InputError(f"{table.where(int(row))} has no date.")
     return spell(dates)
@@ -66,6 +69,23 @@ def read_date_column(table: Table, name: str) -> list[str]:
 
 def _with(upload: Upload, **options: object) -> Upload:
     return replace(upload, table_options=upload.table_options.model_copy(update=options))
+
+
+def _read_with_header(upload: Upload) -> Table | None:
+    try:
+        table = read_table([upload])
+    except NoHeaderError:
+        return None
+    is_data = upload.table_options.header is None and all(map(_is_figure, table.columns))
+    return None if is_data else table
+
+
+def _is_figure(text: str) -> bool:
+    with suppress(InputError):
+        return not np.isnan(parse_number(text, "A name"))
+    with suppress(InputError):
+        return not np.isnat(parse_dates([text])[0])
+    return False
 
 
 def _has_only_decimal_commas(upload: Upload) -> bool:
@@ -95,16 +115,20 @@ def _likely_type(table: Table, column: ColumnSummary) -> str:
 
 def _holds_periods(table: Table, name: str) -> bool:
     """Amounts can look like years too, but are not in order."""
-    dates = _as_periods(table, name)
+    dates = _as_periods(table, name, np.ones(len(table), bool))
     if dates is None:
         return False
     gaps = np.diff(dates).astype(np.int64)
     return bool(np.all(gaps >= 0) or np.all(gaps <= 0))
 
 
-def _as_periods(table: Table, name: str) -> Dates | None:
-    """Years, quarters and weeks are dates only in a series, and even steps settle `01/02/25`."""
-    if not any(sheet.source.options.date_order for sheet in table.sheets):
-        with suppress(InputError):
-            return parse_dates(table.texts(name))
+def _as_periods(table: Table, name: str, is_needed: Mask) -> Dates | None:
+    if any(sheet.source.options.date_order for sheet in table.sheets):
+        return None
+    codes, texts = table.categories(name)
+    needed = np.unique(codes[is_needed])
+    dates = np.full(len(texts), np.datetime64("NaT", "s"))
+    with suppress(InputError):
+        dates[needed] = parse_dates([texts[code] for code in needed])
+        return dates[codes]
     return None

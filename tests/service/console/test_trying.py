@@ -37,6 +37,8 @@ def test_the_curl_line_of_a_photo_runs_whatever_its_name(console, server, tmp_pa
 
 def test_a_typed_ticket_is_routed(console, server, helpdesk):
     console.open("try/tickets?model=helpdesk")
+    console.press("Send the ticket")
+    console.refuses("Type the ticket's text first")
     console.field("__proto__").fill(f"The invoice shows the wrong amount. {SHELL} {MARKUP}")
     console.press("Send the ticket")
     expect(console.main.locator(".verdict")).to_contain_text(TEAM)

@@ -135,7 +135,7 @@ class SeriesInFile(BaseModel):
     date: str | None = Field(examples=["month"], description="The column that gave the dates.")
     number_columns: list[str]
     date_columns: list[str]
-    notes: list[str] = Field(description="The first lines that were left out, and why.")
+    notes: list[str] = Field(description="Such as the first lines that were left out.")
 
 
 @router.post("/read", summary="Read a series from a table", response_model=SeriesInFile)
@@ -154,6 +154,9 @@ async def read_series_file(
             raise InputError(f"No column of {upload.file.name} holds numbers.")
         value = table.find(form.value or numbers[-1])
         date = table.find(form.date) if form.date else next(iter(dates), None)
+        notes = [f"Left out: {one.name} ({one.reason})." for one in table.skipped[:5]]
+        if date is None and len(table.columns) > 1:
+            notes.append("No column holds only dates, so the rows count as even steps.")
         return JsonResponse(
             {
                 "values": table.numbers(value).tolist(),
@@ -162,7 +165,7 @@ async def read_series_file(
                 "date": date,
                 "number_columns": numbers,
                 "date_columns": dates,
-                "notes": [f"Left out: {one.name} ({one.reason})." for one in table.skipped[:5]],
+                "notes": notes,
             }
         )
 

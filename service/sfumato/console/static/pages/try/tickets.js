@@ -18,10 +18,11 @@ function draw({ reference: model, task }, inputs) {
     fields: [ticket],
     submit: "Send the ticket",
     waiting: "Type a ticket as a customer would, and send it.",
-    request: () => ({
-      path: describeTask(task).call,
-      json: { model, tickets: [ticket.read()], explain },
-    }),
+    request() {
+      const typed = ticket.read();
+      if (!Object.keys(typed).length) throw new Error("Type the ticket's text first.");
+      return { path: describeTask(task).call, json: { model, tickets: [typed], explain } };
+    },
     show({ predictions: [answer] }) {
       if (answer.clusters) return answer.clusters.map(cluster);
       return answer.matches ? pastTickets(answer.matches) : classes(answer);
