@@ -49,7 +49,7 @@ class Datasets:
     def behind(self, version: Version) -> Dataset:
         """The dataset that a version was trained on, if it has at most been appended to since."""
         dataset = self.find(version.dataset) if version.dataset else None
-        if dataset and version.dataset_sha256 in _hashes_so_far(dataset.uploads):
+        if dataset and version.dataset_sha256 in set(_hashes_so_far(dataset.uploads)):
             return dataset
         raise NotFoundError(
             f"The data behind {version.model}:{version.version} is not on this server, or has "
