@@ -122,21 +122,19 @@ def _reasons(
     columns += [repeat(f"{c.capitalize()} is left out: there is no data for it.") for c in left_out]
     ratings = rating_rules(spec.rules)
     columns.append([ratings[rating] for rating in scores.rating[rows].tolist()])
-    return [list(filter(None, reasons)) for reasons in zip(*columns, strict=False)]
+    return [[*filter(None, reasons)] for reasons in zip(*columns, strict=False)]
 
 
 def _criteria(scores: Scores, rows: Codes, sums: Sums) -> list[dict[Criterion, CriterionScore]]:
-    scored, columns = np.flatnonzero(scores.has_data).tolist(), []
-    for index in scored:
+    columns = []
+    for index in np.flatnonzero(scores.has_data).tolist():
         mean, margin = scores.criteria[rows, index], scores.criteria_margins[rows, index]
         lines = sums[0, :, :, Sum.LINES][:, CRITERION_PARTS[:, index] > 0].max(axis=1)
         intervals = _intervals(mean - margin, mean + margin)
         weight = repeat(scores.weights[index].round(4).item())
-        columns.append(
-            map(CriterionScore, _points(mean), intervals, weight, lines.astype(int).tolist())
-        )
-    names = [CRITERIA[index] for index in scored]
-    return [dict(zip(names, parts, strict=True)) for parts in zip(*columns, strict=True)]
+        parts = map(CriterionScore, _points(mean), intervals, weight, lines.astype(int).tolist())
+        columns.append(zip(repeat(CRITERIA[index]), parts))
+    return list(map(dict, zip(*columns, strict=True)))
 
 
 def _points(shares: Numbers) -> list[float]:

@@ -12,7 +12,7 @@ from sfumato_models.suppliers.arrays import Codes, Mask, Numbers, divide, first_
 from sfumato_models.suppliers.measures import Measure
 from sfumato_models.suppliers.records import Sum, Sums
 from sfumato_models.suppliers.stored import Rules
-from sfumato_models.suppliers.words import counts, percents
+from sfumato_models.suppliers.words import counts, percents, wholes
 
 # For each measure: its title, what a good line is, and what befell the others.
 _WORDS = (
@@ -70,10 +70,12 @@ def _bases(totals: Sums, levels: Codes, scopes: Sequence[str]) -> list[str]:
 
 def _price_levels(totals: Sums, bases: Sequence[str]) -> list[str]:
     premiums = totals[:, Sum.DEVIATION] / totals[:, Sum.WEIGHT].clip(min=1e-12)
-    gaps = (
-        "level with" if abs(premium) < _AT_PAR else size + (" above" if premium > 0 else " below")
+    gaps = [
+        "level with"
+        if -_AT_PAR < premium < _AT_PAR
+        else size + (" above" if premium > 0 else " below")
         for premium, size in zip(premiums.tolist(), percents(np.abs(premiums)), strict=True)
-    )
+    ]
     return [
         f"Price: {gap} other suppliers of the same material, over {basis}."
         for gap, basis in zip(gaps, bases, strict=True)
@@ -87,16 +89,17 @@ def _lines_met(
     weight, _, recent_misses, lines, misses, deviation = totals.T
     share = _share_met(totals)
     texts = [
-        f"{title}: {hits:,} of {basis} {met} ({rate}; {average})."
-        for hits, basis, rate in zip(_whole(lines - misses), bases, percents(share), strict=True)
+        f"{title}: {hits} of {basis} {met} ({rate}; {average})."
+        for hits, basis, rate in zip(wholes(lines - misses), bases, percents(share), strict=True)
     ]
 
     rows = np.flatnonzero(misses)
     sizes = deviation[rows] / misses[rows]
     amounts = counts(sizes, "day") if measure == Measure.DELIVERY else percents(sizes)
-    for row, number, amount in zip(rows.tolist(), _whole(misses[rows]), amounts, strict=True):
-        fate = missed.format(amount)
-        texts[row] += f" One {fate}." if number == 1 else f" {number:,} {fate} on average."
+    fates = {amount: missed.format(amount) for amount in set(amounts)}
+    for row, number, amount in zip(rows.tolist(), wholes(misses[rows]), amounts, strict=True):
+        fate = fates[amount]
+        texts[row] += f" One {fate}." if number == "1" else f" {number} {fate} on average."
 
     recent = first_known(1 - divide(recent_misses, weight), share)
     rows = np.flatnonzero(np.abs(recent - share) >= _NOTABLE_CHANGE)
@@ -176,7 +179,3 @@ def unusual_sizes(largest: Numbers, quantity: float, unit: str) -> list[str]:
 
 def _share_met(totals: Sums) -> Numbers:
     return np.asarray(1 - totals[:, Sum.MISSES] / totals[:, Sum.LINES].clip(min=1))
-
-
-def _whole(numbers: Numbers) -> list[int]:
-    return list(numbers.astype(int).tolist())

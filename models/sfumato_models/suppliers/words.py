@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import lru_cache
+from itertools import repeat
 
 import numpy as np
 
@@ -55,7 +56,11 @@ def count(number: float, noun: str) -> str:
 
 
 def counts(numbers: Numbers, noun: str) -> list[str]:
-    return [_count(number, noun) for number in numbers.round().tolist()]
+    return list(map(_count, numbers.round().tolist(), repeat(noun)))
+
+
+def wholes(numbers: Numbers) -> list[str]:
+    return list(map(_whole, numbers.astype(int).tolist()))
 
 
 def percents(shares: Numbers) -> list[str]:
@@ -67,6 +72,7 @@ def percents(shares: Numbers) -> list[str]:
 
 # Formatting is most of the cost of a long ranking, and rounded figures repeat.
 _count = lru_cache(_REMEMBERED_FIGURES)(count)
+_whole = lru_cache(_REMEMBERED_FIGURES)("{:,}".format)
 
 
 @lru_cache(_REMEMBERED_FIGURES)
