@@ -1,7 +1,7 @@
 """Reads a version's JSON and arrays, which may have come from an upload."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from sfumato_models.errors import InvalidModelError
 from sfumato_models.files import ModelFiles, StoredFile
 from sfumato_models.runtime.numpy import read_arrays
+
+DocumentT = TypeVar("DocumentT", bound=BaseModel)
 
 
 def file_of(files: ModelFiles, name: str) -> StoredFile:
@@ -25,6 +27,16 @@ def arrays_of(files: ModelFiles, name: str, *wanted: str) -> list[NDArray[Any]]:
     return [np.asarray(arrays[array]) for array in wanted]
 
 
+def read_document(files: ModelFiles, name: str, document: type[DocumentT]) -> DocumentT:
+    try:
+        return document.model_validate_json(file_of(files, name).path.read_bytes())
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        where = f" at {place!r}" if place else ""
+        raise InvalidModelError(f"{name} is malformed{where}: {first['msg']}.") from error
+
+
 class JsonFile(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -33,7 +45,4 @@ class JsonFile(BaseModel):
 
     @classmethod
     def load(cls, files: ModelFiles, name: str) -> Self:
-        try:
-            return cls.model_validate_json(file_of(files, name).path.read_bytes())
-        except ValidationError as error:
-            raise InvalidModelError(f"{name} is malformed: {error.errors()[0]['msg']}.") from error
+        return read_document(files, name, cls)

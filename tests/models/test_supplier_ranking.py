@@ -19,7 +19,8 @@ from sfumato_models.suppliers.newton import fit_effects
 from sfumato_models.suppliers.options import Weights
 from sfumato_models.suppliers.order import Order
 from sfumato_models.suppliers.ranker import SupplierRanker
-from sfumato_models.suppliers.validation import auc, folds_in_time
+from sfumato_models.suppliers.validation import folds_in_time
+from sfumato_models.training.metrics import auc
 from tests.purchase_orders import DELIVERIES, EXAMPLE, deliveries, train
 
 

@@ -13,13 +13,14 @@ from sfumato_models.tables.options import ClassificationOptions, RegressionOptio
 from sfumato_models.tables.prediction.layout import Layout
 from sfumato_models.tables.prediction.learner import Lesson
 from sfumato_models.tables.prediction.linear.fitting import LinearLearner
-from sfumato_models.tables.prediction.measures import auc, gains
+from sfumato_models.tables.prediction.measures import gains
 from sfumato_models.tables.prediction.predictor import TablePredictor
 from sfumato_models.tables.prediction.target import Target
 from sfumato_models.tables.prediction.training import fit, train
 from sfumato_models.tables.prediction.trees.export import arrays_of_trees
 from sfumato_models.tables.prediction.trees.forest import Forest
 from sfumato_models.task import TrainingContext
+from sfumato_models.training.metrics import auc
 from tests.customers import as_csv
 from tests.subscribers import subscribers
 from tests.tables import table_of, upload

@@ -15,7 +15,8 @@ from sfumato_models.suppliers.arrays import (
     to_date,
 )
 from sfumato_models.suppliers.lateness_fit import Design, Examples, Settings
-from sfumato_models.suppliers.validation import Fold, auc, blocks_of, choose, folds_in_time
+from sfumato_models.suppliers.validation import Fold, blocks_of, choose, folds_in_time
+from sfumato_models.training.metrics import auc
 
 _ALTERNATIVES = {
     "half_life_days": (120, 1095, 3650),

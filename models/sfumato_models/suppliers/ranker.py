@@ -11,6 +11,7 @@ from sfumato_models.errors import InputError, InvalidModelError
 from sfumato_models.files import ModelFiles
 from sfumato_models.input_fields import InputField
 from sfumato_models.runtime.onnx import Device
+from sfumato_models.stored import read_document
 from sfumato_models.suppliers.arrays import Codes, fold_id, pair, to_date
 from sfumato_models.suppliers.health import Health, SupplierHealth
 from sfumato_models.suppliers.lateness import Lateness
@@ -21,7 +22,7 @@ from sfumato_models.suppliers.ranking import Assessment, Ranking, present
 from sfumato_models.suppliers.rated_lines import RatedLine, RatedLines
 from sfumato_models.suppliers.records import Records, Sum, Sums
 from sfumato_models.suppliers.scoring import Scorer
-from sfumato_models.suppliers.stored import SPEC, Spec, read_document
+from sfumato_models.suppliers.stored import SPEC, Spec
 from sfumato_models.suppliers.words import Directory
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from sfumato_models.files import ModelFiles
+from sfumato_models.stored import read_document
 from sfumato_models.suppliers.arrays import Codes, to_date
 from sfumato_models.suppliers.measures import DEVIATIONS
 from sfumato_models.suppliers.options import RATINGS, Rating, Strict
@@ -17,7 +18,6 @@ from sfumato_models.suppliers.stored import (
     Names,
     Spec,
     StoredArrays,
-    read_document,
 )
 from sfumato_models.suppliers.words import Directory
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field
 
 from sfumato_models.errors import InvalidModelError
-from sfumato_models.files import ModelFiles, StoredFile
+from sfumato_models.files import ModelFiles
 from sfumato_models.runtime.numpy import read_arrays
+from sfumato_models.stored import file_of
 from sfumato_models.suppliers.arrays import Lookup, second_of
 from sfumato_models.suppliers.measures import Measure
 from sfumato_models.suppliers.options import Share, Strict, Weights
@@ -24,7 +25,6 @@ LINE_IDS = "lines.json"
 
 _LARGEST = 1e20
 
-DocumentT = TypeVar("DocumentT", bound=BaseModel)
 Names = Annotated[list[str], Field(min_length=1, description="Entry 0 stands for none.")]
 Strength = Annotated[float, Field(ge=1, le=1e6)]
 Day = Annotated[float, Field(ge=-700_000, le=2_900_000)]
@@ -89,21 +89,12 @@ def write_arrays(path: Path, arrays: Mapping[str, NDArray[Any] | Lookup]) -> Non
     np.savez(path, allow_pickle=False, **plain)
 
 
-def read_document(files: ModelFiles, name: str, document: type[DocumentT]) -> DocumentT:
-    try:
-        return document.model_validate_json(_file(files, name).path.read_bytes())
-    except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"]))
-        raise InvalidModelError(f"{name} is malformed at {place!r}: {first['msg']}.") from error
-
-
 class StoredArrays:
     """A length of -1 in a shape is free."""
 
     def __init__(self, files: ModelFiles, name: str) -> None:
         self._name = name
-        self._arrays = read_arrays(_file(files, name))
+        self._arrays = read_arrays(file_of(files, name))
 
     def numbers(self, name: str, *shape: int, may_be_unknown: bool = False) -> NDArray[Any]:
         array = self._take(name, "f", shape)
@@ -139,9 +130,3 @@ class StoredArrays:
     def _require(self, name: str, is_sound: bool) -> None:
         if not is_sound:
             raise InvalidModelError(f"The array {name!r} of {self._name} is missing or malformed.")
-
-
-def _file(files: ModelFiles, name: str) -> StoredFile:
-    if name not in files:
-        raise InvalidModelError(f"The supplier model lacks {name}.")
-    return files[name]

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from sfumato_models.suppliers.arrays import Codes, Mask, Numbers, group_ids, sum_by
+from sfumato_models.suppliers.arrays import Codes, Numbers, group_ids, sum_by
 
 _CUTS = (0.5, 0.6, 0.7, 0.8, 0.9)
 _FEWEST_LINES, _FEWEST_KNOWN, _FEWEST_BLOCKS = 200, 50, 10
@@ -61,13 +61,3 @@ def choose(losses: Mapping[float, Numbers], blocks: Codes, default: float) -> fl
     gaps = totals - totals[totals.sum(axis=1).argmin()]
     is_close = gaps.sum(axis=1) <= _STANDARD_ERRORS * gaps.std(axis=1) * np.sqrt(gaps.shape[1])
     return round(float(np.exp(np.log(list(losses))[is_close].mean())), 3)
-
-
-def auc(scores: Numbers, truth: Mask) -> float | None:
-    """The chance that a random true case scores above a random false one."""
-    true, false = int(truth.sum()), int((~truth).sum())
-    if not true or not false:
-        return None
-    levels = group_ids(scores)
-    false_at = sum_by(levels, ~truth)
-    return float(sum_by(levels, truth) @ (np.cumsum(false_at) - false_at / 2) / (true * false))

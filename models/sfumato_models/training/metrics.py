@@ -53,6 +53,17 @@ def class_scores(confusion: Indices) -> ClassScores:
     )
 
 
+def auc(scores: NDArray[np.floating], is_positive: NDArray[np.bool_ | np.floating]) -> float | None:
+    """The chance that a positive item outscores another, with ties as halves."""
+    positives = int(is_positive.sum())
+    if positives in (0, len(scores)):
+        return None
+    _, groups, sizes = np.unique(scores, return_inverse=True, return_counts=True)
+    rows_below = (sizes.cumsum() - (sizes + 1) / 2)[groups]
+    wins = rows_below @ is_positive - positives * (positives - 1) / 2
+    return float(wins / (positives * (len(scores) - positives)))
+
+
 def log_loss(probabilities: Floats, classes: Indices) -> float:
     likelihoods = probabilities[np.arange(len(classes)), classes]
     return float(-np.log(np.maximum(likelihoods, 1e-12)).mean(dtype=np.float64))

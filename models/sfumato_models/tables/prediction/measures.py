@@ -8,6 +8,7 @@ from sfumato_models.tables.columns import Doubles
 from sfumato_models.tables.prediction.report.fields import Gain
 from sfumato_models.tables.prediction.target import Target
 from sfumato_models.training.keys import Indices
+from sfumato_models.training.metrics import auc
 
 
 @dataclass(frozen=True)
@@ -28,17 +29,6 @@ class HeldOut:
     def amounts(self, target: Target) -> Doubles:
         """The predictions of `target.amounts`."""
         return self.outputs[:, target.positive] if target.labels else self.outputs
-
-
-def auc(scores: Doubles, is_positive: Doubles) -> float | None:
-    """The chance that a positive row outscores another, with ties as halves."""
-    positives = int(is_positive.sum())
-    if positives in (0, len(scores)):
-        return None
-    _, groups, sizes = np.unique(scores, return_inverse=True, return_counts=True)
-    rows_below = (sizes.cumsum() - (sizes + 1) / 2)[groups]
-    wins = rows_below @ is_positive - positives * (positives - 1) / 2
-    return float(wins / (positives * (len(scores) - positives)))
 
 
 def metrics_of(held_out: HeldOut, target: Target) -> dict[str, float]:
