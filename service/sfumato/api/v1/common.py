@@ -70,6 +70,13 @@ def answer(served: Served[Any], predictions: Sequence[Any], **more: Any) -> Resp
     return JsonResponse(body | more)
 
 
+def fail_if_all_failed(outcomes: Sequence[object]) -> None:
+    """An item that cannot be read leaves its error in its place, unless no item can be read."""
+    errors = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
+    if errors and len(errors) == len(outcomes):
+        raise errors[0]
+
+
 def by_file(
     files: Sequence[InputFile], outcomes: Sequence[Outcome], key: str
 ) -> list[dict[str, Any]]:

@@ -9,7 +9,15 @@ from pydantic import ConfigDict, Field
 
 from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
-from sfumato.api.v1.common import Answer, Listing, Paging, Strict, Unreadable, answer
+from sfumato.api.v1.common import (
+    Answer,
+    Listing,
+    Paging,
+    Strict,
+    Unreadable,
+    answer,
+    fail_if_all_failed,
+)
 from sfumato_models.errors import InputError
 from sfumato_models.suppliers.health import SupplierHealth
 from sfumato_models.suppliers.options import Criterion, Rating, Weights
@@ -106,16 +114,14 @@ async def health(call: Call, request: HealthRequest) -> Response:
     """An index from 0 to 100, from your own orders alone. It is not a credit rating."""
     served = await call.model(request.model, SupplierRanker)
     outcomes = await call.services.scheduler.run_long(served.model.health, request.suppliers)
-    errors = [outcome for outcome in outcomes if isinstance(outcome, InputError)]
-    if not errors:
+    if request.suppliers is None:
         return answer(served, outcomes)
-    if len(errors) == len(outcomes):
-        raise errors[0]
+    fail_if_all_failed(outcomes)
     predictions = [
         {"supplier": name, "name": name, "error": str(outcome)}
         if isinstance(outcome, InputError)
         else outcome
-        for name, outcome in zip(request.suppliers or (), outcomes, strict=True)
+        for name, outcome in zip(request.suppliers, outcomes, strict=True)
     ]
     return answer(served, predictions)
 

@@ -11,7 +11,7 @@ from pydantic_core import core_schema
 
 from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
-from sfumato.api.v1.common import Answer, Label, Strict, Unreadable, answer
+from sfumato.api.v1.common import Answer, Label, Strict, Unreadable, answer, fail_if_all_failed
 from sfumato.serving.scheduler import FEW
 from sfumato_models.errors import InputError, LimitError
 from sfumato_models.tables.model import Prediction, TableModel
@@ -107,9 +107,7 @@ def _encoded(outcomes: Sequence[Prediction | InputError]) -> list[orjson.Fragmen
 
 
 def _in_place(outcomes: Sequence[Prediction | InputError]) -> list[Prediction]:
-    """A row that cannot be read leaves its error. When none can be, the call fails."""
-    if isinstance(outcomes[0], InputError) and all(isinstance(one, InputError) for one in outcomes):
-        raise outcomes[0]
+    fail_if_all_failed(outcomes)
     return [
         {"name": f"row {number}", "error": str(one)} if isinstance(one, InputError) else one
         for number, one in enumerate(outcomes, 1)

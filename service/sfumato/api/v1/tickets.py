@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from sfumato.api.call import Call
 from sfumato.api.guard import guarded_router
-from sfumato.api.v1.common import Answer, Label, Strict, answer
+from sfumato.api.v1.common import Answer, Label, Strict, answer, fail_if_all_failed
 from sfumato.serving.pool import Served
 from sfumato.serving.texts import tickets_in_turns
 from sfumato.storage.tables import Json, Key
@@ -220,9 +220,8 @@ async def _answer(
     model: TicketModel = served.model
     scheduler, count = call.services.scheduler, len(request.tickets)
     tickets = await scheduler.finish(count, lambda: [_read(model, one) for one in request.tickets])
+    fail_if_all_failed(tickets)
     readable = [ticket for ticket in tickets if not isinstance(ticket, InputError)]
-    if not readable:
-        raise next(ticket for ticket in tickets if isinstance(ticket, InputError))
     results = iter(await tickets_in_turns(scheduler, work, readable))
 
     def predict(number: int) -> orjson.Fragment:
