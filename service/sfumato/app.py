@@ -66,8 +66,9 @@ _ERROR_SHAPES = {
 }
 
 _DESCRIPTION = """\
-Classify images, texts and service tickets, detect topics and rank suppliers. Upload data,
-retrain, deploy and infer.
+Classify images, texts and service tickets, detect topics, rank suppliers, forecast series, and
+predict, group and check the rows of tables. Upload data or your own model, train, deploy, infer
+and monitor.
 
 Press **Authorize** and paste a key's secret. The first key is in the file that the server names
 when it starts. Sfumato is not affiliated with SAP.
