@@ -2,7 +2,8 @@ PYTHON ?= python3
 HOST ?= 127.0.0.1
 PORT ?= 8000
 DATA ?= ../shared/data
-BENCHMARKS ?= images load retraining tickets tickets_speed topics text suppliers tables clusters_and_outliers drift
+BENCHMARKS ?= images images_accuracy load retraining tickets tickets_speed text topics suppliers \
+	tables scoring clusters_and_outliers series drift small_calls
 
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile

@@ -3,12 +3,9 @@
 The anomalies are simulated: they are planted in real tables, whose other rows count as normal.
 """
 
-import argparse
-import csv
 import random
 import re
 import time
-from pathlib import Path
 
 import numpy as np
 from sklearn import datasets
@@ -20,8 +17,10 @@ from sklearn.metrics import adjusted_rand_score, roc_auc_score, silhouette_score
 from sklearn.neighbors import LocalOutlierFactor
 from sklearn.preprocessing import scale
 
+from benchmarks.common import command_line, read_rows
 from benchmarks.server import checked, running_server
-from tests.customers import as_csv, customers
+from sfumato.demo.files import as_csv
+from tests.customers import customers
 
 PLANTED_SHARE, REVIEWED_SHARE = 0.003, 0.02
 KINDS = ("absurd cell", "rare category", "odd combination")
@@ -53,9 +52,8 @@ def read(path, names=None):
     def typed(text):
         return float(text) if re.fullmatch(r"-?\d+(\.\d+)?", text) else text or None
 
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        rows = csv.DictReader(file, names, skipinitialspace=True)
-        return [{name: typed(text) for name, text in row.items()} for row in rows]
+    rows = read_rows(path, fieldnames=names, skipinitialspace=True)
+    return [{name: typed(text) for name, text in row.items()} for row in rows]
 
 
 def plant(clean, pairs, seed):
@@ -179,8 +177,7 @@ def time_many_rows(server, count):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = command_line(__doc__)
     parser.add_argument("--seed", type=int, default=0, help="of the planted anomalies")
     parser.add_argument("--rows", type=int, default=1_000_000, help="of the large table, or 0")
     arguments = parser.parse_args()

@@ -3,20 +3,19 @@
 Each item goes through a trained model once. Windows of items are then drawn from those counts.
 """
 
-import argparse
-import csv
 import io
 import random
 import tempfile
 import time
 import timeit
-import zipfile
 from functools import partial
 from itertools import compress
 from pathlib import Path
 
 from PIL import Image, ImageEnhance, ImageFilter
 
+from benchmarks.common import command_line, read_members, read_rows
+from sfumato.demo.files import as_csv
 from sfumato.serving.traffic import Traffic, Visit
 from sfumato.settings import Settings
 from sfumato_models.catalog import CATALOG
@@ -83,27 +82,22 @@ def shuffled(items):
     return random.Random(0).sample(items, len(items))
 
 
-def read_rows(path, names=None):
-    with path.open(encoding="utf-8", newline="") as stream:
-        return shuffled(list(csv.DictReader(stream, names, skipinitialspace=True)))
+def shuffled_rows(path, names=None):
+    return shuffled(read_rows(path, fieldnames=names, skipinitialspace=True))
 
 
 def as_upload(rows):
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
-    writer.writeheader()
-    writer.writerows(rows)
-    return "rows.csv", text.getvalue().encode()
+    return "rows.csv", as_csv(rows)
 
 
 def tickets(data, folder):
-    rows = read_rows(data / "banking77" / "train.csv")
+    rows = shuffled_rows(data / "banking77" / "train.csv")
     options = {"inputs": ["text"], "outputs": ["category"]}
     watched = Watched(
         folder, "ticket-classification", [as_upload(rows[:3000])], "classify", **options
     )
     held_out = watched.counts(rows[3000:6000])
-    strays = watched.counts(read_rows(data / "clinc150" / "test.csv")[:600])
+    strays = watched.counts(shuffled_rows(data / "clinc150" / "test.csv")[:600])
     about_cards = ["card" in row["category"] for row in rows[3000:6000]]
     print("Banking77, trained on 3,000")
     watched.show("held out", held_out, QUIET_ROUNDS)
@@ -116,7 +110,7 @@ def tickets(data, folder):
 
 
 def tables(data, folder):
-    rows = read_rows(data / "adult" / "adult-train.csv", ADULT_COLUMNS.split(","))
+    rows = shuffled_rows(data / "adult" / "adult-train.csv", ADULT_COLUMNS.split(","))
     training, test = [as_upload(rows[:5000])], rows[5000:11000]
     watched = Watched(folder, "table-classification", training, "predict", target="income")
     held_out, some = watched.counts(test), test[:1500]
@@ -136,7 +130,7 @@ def tables(data, folder):
 
 
 def photos(data, folder):
-    trash, others = (read_zip(data / name) for name in ("trashnet.zip", "imagenet-val.zip"))
+    trash, others = (shuffled_photos(data / name) for name in ("trashnet.zip", "imagenet-val.zip"))
     training = [(name.partition("/")[2], content) for name, content in trash[:600]]
     watched = Watched(folder, "image-classification", training, "classify")
     held_out = [content for _, content in trash[600:1200]]
@@ -155,10 +149,8 @@ def photos(data, folder):
     show("ImageNet", [content for _, content in others[:150]])
 
 
-def read_zip(path):
-    with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if name.lower().endswith((".jpg", ".jpeg"))]
-        return [(name, archive.read(name)) for name in shuffled(sorted(names))]
+def shuffled_photos(path):
+    return shuffled(sorted(read_members(path, (".jpg", ".jpeg")).items()))
 
 
 def edited(contents, edit):
@@ -177,12 +169,9 @@ def show_cost(what, record):
 
 def main():
     parts = {part.__name__: part for part in (tickets, tables, photos)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--only", choices=parts)
-    arguments = parser.parse_args()
+    arguments = command_line(__doc__, parts).parse_args()
     print("The share of windows of each size in which drift is reported")
-    for name in [arguments.only] if arguments.only else parts:
+    for name in arguments.only:
         with tempfile.TemporaryDirectory() as folder:
             parts[name](arguments.data, Path(folder))
     show_cost("a call", partial(Traffic(database=None).count, Visit("model", 1), 200, 0.001))

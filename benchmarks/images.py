@@ -1,9 +1,5 @@
-"""The image calls beside LitServe, and beside what the graph and the processor can do.
+"""The image calls beside LitServe, and beside what the graph and the processor can do."""
 
-python -m benchmarks.images --data ../shared/data
-"""
-
-import argparse
 import tempfile
 import time
 from contextlib import ExitStack
@@ -13,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from benchmarks.common import command_line
 from benchmarks.images_photos import CAMERA, WEB, Photos, photo_request, zipped
 from benchmarks.load_client import send_all
 from benchmarks.race import Runner, in_turns, race, running_peer
@@ -122,10 +119,7 @@ def main():
         "retrained": race_retrained,
         "bare": compare_with_the_bare_graph,
     }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="has calibration-photos.zip")
-    parser.add_argument("--only", choices=cases, nargs="+", default=list(cases))
-    arguments = parser.parse_args()
+    arguments = command_line(__doc__, cases).parse_args()
     photos = Photos(arguments.data / "calibration-photos.zip")
     with running_server() as server:
         for name in arguments.only:

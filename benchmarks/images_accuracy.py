@@ -1,14 +1,10 @@
-"""How much the int8 ResNet-50 gives up against the float one, in labels and in search.
+"""How much the int8 ResNet-50 gives up against the float one, in labels and in search."""
 
-python -m benchmarks.images_accuracy --data ../shared/data
-"""
-
-import argparse
 import csv
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common import command_line
 from sfumato.settings import Settings
 from sfumato_models.catalog.cache import pretrained_files
 from sfumato_models.catalog.resnet import RESNET_50
@@ -48,9 +44,7 @@ def measure(model, data):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    data = parser.parse_args().data
+    data = command_line(__doc__).parse_args().data
     cache_dir = Settings().cache_dir
     (labels, vectors), (int8_labels, int8_vectors) = (
         measure(ImageBackbone(pretrained_files(RESNET_50, version, cache_dir), "cpu"), data)

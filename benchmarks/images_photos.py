@@ -2,11 +2,12 @@
 
 import io
 import random
-import zipfile
 
 from PIL import Image
 
+from benchmarks.common import read_members
 from benchmarks.load_client import request
+from tests.samples import zip_of
 
 WEB = (640, 480)
 CAMERA = (4000, 3000)
@@ -19,11 +20,7 @@ def photo_request(content, path="/v1/images/classify", **fields):
 
 
 def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
+    return zip_of(members, level=1)
 
 
 class Photos:
@@ -33,9 +30,8 @@ class Photos:
         self._random = random.Random(0)
         self._used = set()
         self._mosaic = Image.new("RGB", _MOSAIC)
-        with zipfile.ZipFile(archive_path) as archive:
-            names = [name for name in archive.namelist() if name.endswith(".jpg")]
-            tiles = [Image.open(io.BytesIO(archive.read(name))) for name in names]
+        photos = read_members(archive_path, ".jpg").values()
+        tiles = [Image.open(io.BytesIO(photo)) for photo in photos]
         width, height = tiles[0].size
         for top in range(0, _MOSAIC[1], height):
             for left in range(0, _MOSAIC[0], width):

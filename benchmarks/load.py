@@ -1,9 +1,5 @@
-"""How the server holds up: under full load, beside a job, at its limits, and with a large upload.
+"""The server under full load, beside a job, at its limits, and with a large upload."""
 
-python -m benchmarks.load --data ../shared/data
-"""
-
-import argparse
 import http.client
 import io
 import tarfile
@@ -17,6 +13,7 @@ import numpy as np
 import psutil
 from PIL import Image
 
+from benchmarks.common import command_line
 from benchmarks.images_photos import WEB, Photos, photo_request, zipped
 from benchmarks.load_client import send_all
 from benchmarks.server import Server, running_server, wait_for
@@ -119,8 +116,7 @@ def large_upload(server, photos, folder, gigabytes):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="has calibration-photos.zip")
+    parser = command_line(__doc__)
     parser.add_argument("--gigabytes", type=float, default=1, help="of the large upload")
     arguments = parser.parse_args()
     photos = Photos(arguments.data / "calibration-photos.zip")

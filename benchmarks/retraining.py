@@ -1,15 +1,14 @@
 """Image retraining through a real server: accuracy, time against bare extraction, and memory."""
 
-import argparse
 import io
 import random
 import tempfile
 import time
-import zipfile
 from pathlib import Path
 
 from PIL import Image, ImageEnhance, ImageOps
 
+from benchmarks.common import command_line, read_members
 from benchmarks.server import checked, running_server, wait_for
 from sfumato.settings import Settings
 from sfumato_models.catalog import CATALOG
@@ -17,23 +16,14 @@ from sfumato_models.catalog.cache import pretrained_files
 from sfumato_models.images.backbone import ImageBackbone
 from sfumato_models.inputs.file import InputFile
 from sfumato_models.runtime.cores import map_on_cores
+from tests.samples import zip_of
 
 TASK = "image-classification"
 SMALL_DATASETS = 3
 
 
-def members_of(path):
-    with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if name.lower().endswith(".jpg")]
-        return {name: archive.read(name) for name in names}
-
-
 def upload(server, dataset, members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    server.upload(dataset, {"photos.zip": buffer.getvalue()})
+    server.upload(dataset, {"photos.zip": zip_of(members, level=0)})
 
 
 def trained(server, dataset, backbone):
@@ -109,8 +99,7 @@ def simulated_views(photos, classes, views, side):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = command_line(__doc__)
     parser.add_argument("--backbone", default="dinov2-small", choices=["dinov2-small", "resnet-50"])
     parser.add_argument(
         "--case",
@@ -131,11 +120,11 @@ def main():
 
 def run_case(server, case, data, name, backbone):
     if case == "trashnet":
-        trashnet = members_of(data / "trashnet.zip")
+        trashnet = read_members(data / "trashnet.zip", ".jpg")
         measure_jobs(server, case, trashnet, name, backbone)
         measure_few_photos(server, trashnet, name)
         return
-    photos = members_of(data / "calibration-photos.zip")
+    photos = read_members(data / "calibration-photos.zip", ".jpg")
     if case == "80-classes":
         measure_jobs(server, case, simulated_views(photos, 80, 30, side=256), name, backbone)
     else:

@@ -1,9 +1,5 @@
-"""Batch scoring of a million simulated rows of 30 columns, beside bare LightGBM.
+"""Batch scoring of a million simulated rows of 30 columns, beside bare LightGBM."""
 
-python -m benchmarks.scoring
-"""
-
-import argparse
 import tempfile
 import time
 from pathlib import Path
@@ -11,6 +7,7 @@ from pathlib import Path
 import lightgbm
 import pyarrow.csv as arrow_csv
 
+from benchmarks.common import command_line
 from benchmarks.server import checked, running_server
 from benchmarks.tables import simulated_table, train
 from sfumato_models.runtime.cores import available_cores
@@ -48,8 +45,7 @@ def score(server, file_format):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="Not needed: the rows are simulated.")
+    parser = command_line(__doc__, reads_data=False)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--training-rows", type=int, default=50_000)
     arguments = parser.parse_args()

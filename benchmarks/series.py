@@ -1,15 +1,11 @@
-"""Forecasts and change points through a real server: three classic series, and simulated ones.
+"""Forecasts and change points through a real server: three classic series, and simulated ones."""
 
-python -m benchmarks.series --data ../shared/data
-"""
-
-import argparse
 import csv
 import time
-from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common import command_line
 from benchmarks.series_simulated import CHANGES, PERIODS, STEADY, WANDERING, with_change
 from benchmarks.server import checked, running_server
 from sfumato_models.series.forecasting import seasonal_naive
@@ -100,13 +96,11 @@ PARTS = {"classics": classics, "forecasts": forecasts, "change-points": change_p
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser = command_line(__doc__, PARTS)
     parser.add_argument("--count", type=int, default=40, help="Simulated series of each kind.")
     arguments = parser.parse_args()
     with running_server() as server:
-        for name in arguments.parts:
+        for name in arguments.only:
             PARTS[name](server, arguments, np.random.default_rng(2026))
 
 

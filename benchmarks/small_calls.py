@@ -1,9 +1,5 @@
-"""Calls whose cost is mostly the server's own: one row to a small ONNX model.
+"""Calls whose cost is mostly the server's own: one row to a small ONNX model."""
 
-python -m benchmarks.small_calls
-"""
-
-import argparse
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from benchmarks.common import command_line
 from benchmarks.load_client import request
 from benchmarks.race import Runner, race, running_peer
 from benchmarks.server import checked, running_server
@@ -56,9 +53,7 @@ def race_small_model(server, folder):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path)
-    parser.parse_args()
+    command_line(__doc__, reads_data=False).parse_args()
     # The peers log no calls either.
     with running_server(log_level="warning") as server, tempfile.TemporaryDirectory() as folder:
         race_small_model(server, Path(folder))

@@ -1,11 +1,6 @@
-"""Supplier ranking through a real server: accuracy, the health score's worth, and speed.
+"""Supplier ranking through a real server: accuracy, the health score's worth, and speed."""
 
-python -m benchmarks.suppliers --data ../shared/data [--only scms health simulated speed]
-"""
-
-import argparse
 import csv
-import io
 import tempfile
 import time
 from collections import defaultdict
@@ -17,10 +12,12 @@ from statistics import mean, median
 import numpy as np
 from scipy.stats import spearmanr
 
+from benchmarks.common import command_line, read_rows
 from benchmarks.server import checked, running_server
 from examples.suppliers.simulate import as_extracts, simulate, write_csv
+from sfumato.demo.files import as_csv
 from sfumato_models.suppliers.lateness_search import calibration_table
-from sfumato_models.suppliers.validation import auc
+from sfumato_models.training.metrics import auc
 
 TASK = "supplier-ranking"
 CUT = date(2014, 5, 1)
@@ -64,11 +61,7 @@ def by_vendor(rows):
 
 
 def upload_rows(server, rows):
-    text = io.StringIO()
-    writer = csv.DictWriter(text, rows[0])
-    writer.writeheader()
-    writer.writerows(rows)
-    server.upload("scms", {"scms.csv": text.getvalue().encode()})
+    server.upload("scms", {"scms.csv": as_csv(rows)})
 
 
 def post(server, call, **request):
@@ -246,12 +239,8 @@ def measure_ranking(server, suppliers):
 
 def main():
     parts = ["scms", "health", "simulated", "speed"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    arguments = parser.parse_args()
-    with (arguments.data / "scms-deliveries.csv").open(encoding="utf-8-sig") as stream:
-        rows = list(csv.DictReader(stream))
+    arguments = command_line(__doc__, parts).parse_args()
+    rows = read_rows(arguments.data / "scms-deliveries.csv")
     with running_server() as server, tempfile.TemporaryDirectory() as folder:
         for part, measure, argument in (
             ("scms", measure_scms, rows),

@@ -1,9 +1,5 @@
-"""Classification and regression on tables, with default options, through a real server.
+"""Classification and regression on tables, with default options, through a real server."""
 
-python -m benchmarks.tables --data ../shared/data [--parts adult housing million race]
-"""
-
-import argparse
 import csv
 import tempfile
 import time
@@ -16,6 +12,7 @@ import pyarrow.csv as arrow_csv
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.metrics import r2_score, roc_auc_score
 
+from benchmarks.common import command_line
 from benchmarks.load_client import request
 from benchmarks.race import Runner, race, running_peer
 from benchmarks.server import checked, running_server
@@ -142,13 +139,10 @@ PARTS = {"adult": adult, "housing": housing, "race": race_rows, "million": milli
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    arguments = parser.parse_args()
+    arguments = command_line(__doc__, PARTS).parse_args()
     # The peers log no calls either.
     with running_server(log_level="warning") as server, tempfile.TemporaryDirectory() as folder:
-        for name in arguments.parts:
+        for name in arguments.only:
             PARTS[name](server, arguments.data, Path(folder))
 
 

@@ -1,29 +1,25 @@
-"""Text vectors, classification without training, language detection and similarity scoring.
+"""Text vectors, classification without training, language detection and similarity scoring."""
 
-python -m benchmarks.text --data ../shared/data
-"""
-
-import argparse
 import io
 import json
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import orjson
 from sklearn.neighbors import NearestNeighbors
 
+from benchmarks.common import command_line, read_rows, timed
 from benchmarks.load_client import request
 from benchmarks.peers.minilm import Encoder, hub_files
 from benchmarks.race import ROUNDS, Runner
 from benchmarks.server import checked, running_server
-from benchmarks.text_races import help_desk, long_texts, race_texts, read, show_text_growth, timed
+from benchmarks.text_races import help_desk, long_texts, race_texts, show_text_growth
 
 VECTORS, DIMENSIONS, NEIGHBOURS = 10_000, 2_048, 10
 
 
 def read_labelled(path):
-    return zip(*(row.values() for row in read(path)), strict=True)
+    return zip(*(row.values() for row in read_rows(path)), strict=True)
 
 
 def predict(server, path, **body):
@@ -128,9 +124,7 @@ def compare_neighbours(server, count):
 
 def main():
     parts = {part.__name__: part for part in (features, labels, languages, similarity)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
+    parser = command_line(__doc__, parts)
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     arguments = parser.parse_args()
     with running_server(log_level="warning") as server:

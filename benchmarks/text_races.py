@@ -1,11 +1,10 @@
 """What the benchmarks of texts, tickets and topics share."""
 
-import csv
-import time
 from contextlib import ExitStack
 from functools import partial
 from itertools import count, cycle, islice
 
+from benchmarks.common import read_rows
 from benchmarks.load_client import request, send_all
 from benchmarks.peers.minilm import hub_files
 from benchmarks.race import Runner, race, running_peer
@@ -20,23 +19,9 @@ _PEER_SETUPS = {
 }
 
 
-def read(*paths):
-    rows = []
-    for path in paths:
-        with path.open(newline="", encoding="utf-8") as stream:
-            rows += csv.DictReader(stream)
-    return rows
-
-
-def timed(work, *args, **kwargs):
-    started = time.perf_counter()
-    result = work(*args, **kwargs)
-    return result, time.perf_counter() - started
-
-
 def help_desk(data):
     """The training mails and the test mails, which are every fifth."""
-    rows = read(data / "helpdesk-tickets.csv")
+    rows = read_rows(data / "helpdesk-tickets.csv")
     return [row for at, row in enumerate(rows) if at % 5 != 4], rows[4::5]
 
 

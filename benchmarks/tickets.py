@@ -4,9 +4,6 @@ Every dataset starts with no cached vectors, unless `--cache` names a cache fold
 `--scale ROWS` instead trains on that many simulated tickets of 100 words, and on a quarter as many.
 """
 
-import argparse
-import csv
-import io
 import tempfile
 import time
 from contextlib import contextmanager
@@ -17,9 +14,11 @@ import numpy as np
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.svm import LinearSVC
 
+from benchmarks.common import command_line, read_rows
 from benchmarks.peers.ticket_pipeline import tf_idf
 from benchmarks.server import checked, running_server, wait_for
-from benchmarks.text_races import help_desk, read
+from benchmarks.text_races import help_desk
+from sfumato.demo.files import as_csv
 from sfumato.settings import Settings
 from sfumato_models.catalog import CATALOG
 from sfumato_models.catalog.cache import pretrained_files
@@ -27,14 +26,6 @@ from sfumato_models.training.metrics import calibration_error
 
 TASK = "ticket-classification"
 WORDS_A_TICKET = 100
-
-
-def as_csv(rows):
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode()
 
 
 def column(rows, name):
@@ -74,7 +65,7 @@ def flagged(predictions):
 
 
 def banking77(server, data):
-    training, test = read(data / "banking77/train.csv"), read(data / "banking77/test.csv")
+    training, test = read_rows(data / "banking77/train.csv"), read_rows(data / "banking77/test.csv")
     train(server, "banking77", training, ["text"], ["category"])
     predictions = classify(server, "banking77", test, ["text"], top_k=1)
     right = np.equal(best(predictions, "category"), column(test, "category"))
@@ -87,7 +78,10 @@ def banking77(server, data):
 
 
 def ten_shot(server, data):
-    training, test = read(data / "banking77/train_10.csv"), read(data / "banking77/test.csv")
+    training, test = (
+        read_rows(data / "banking77/train_10.csv"),
+        read_rows(data / "banking77/test.csv"),
+    )
     train(server, "ten-shot", training, ["text"], ["category"])
     answers = best(classify(server, "ten-shot", test, ["text"]), "category")
     accuracy = accuracy_score(column(test, "category"), answers)
@@ -96,8 +90,8 @@ def ten_shot(server, data):
 
 def clinc150(server, data):
     folder = data / "clinc150"
-    train(server, "clinc150", read(folder / "train.csv"), ["text"], ["intent"])
-    test, strays = read(folder / "test.csv"), read(folder / "oos_test.csv")
+    train(server, "clinc150", read_rows(folder / "train.csv"), ["text"], ["intent"])
+    test, strays = read_rows(folder / "test.csv"), read_rows(folder / "oos_test.csv")
     ordinary, stray = (classify(server, "clinc150", rows, ["text"]) for rows in (test, strays))
     accuracy = accuracy_score(column(test, "intent"), best(ordinary, "intent"))
     print(f"CLINC150: {accuracy:.2%} (target 96.0%)")
@@ -108,7 +102,7 @@ def clinc150(server, data):
 def xsid(server, data):
     for languages in (["de"], ["de", "en"]):
         training, test = (
-            read(*(data / f"xsid/{language}.{part}.csv" for language in languages))
+            read_rows(*(data / f"xsid/{language}.{part}.csv" for language in languages))
             for part in ("valid", "test")
         )
         name = "-".join(["xsid", *languages])
@@ -141,10 +135,10 @@ def simulated_tickets(data, count):
     """Queries of one Banking77 class, then help-desk words. One label in ten is wrong."""
     random = np.random.default_rng(0)
     queries = {}
-    for row in read(data / "banking77/train.csv"):
+    for row in read_rows(data / "banking77/train.csv"):
         queries.setdefault(row["category"], []).append(row["text"])
     labels = list(queries)
-    filler = np.array(" ".join(column(read(data / "helpdesk-tickets.csv"), "body")).split())
+    filler = np.array(" ".join(column(read_rows(data / "helpdesk-tickets.csv"), "body")).split())
     for label in random.choice(labels, count):
         asked = " ".join(queries[label][at] for at in random.choice(len(queries[label]), 3))
         words = [f"#{random.integers(10**7)}", *asked.split(), *random.choice(filler, 100)]
@@ -181,9 +175,7 @@ def fresh_server(cache):
 
 def main():
     parts = {part.__name__: part for part in (banking77, ten_shot, clinc150, xsid, helpdesk)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser = command_line(__doc__, parts)
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--scale", type=int, metavar="ROWS")
     arguments = parser.parse_args()

@@ -1,9 +1,5 @@
-"""Ticket classification and training, beside float MiniLM with a scikit-learn pipeline.
+"""Ticket classification and training, beside float MiniLM with a scikit-learn pipeline."""
 
-python -m benchmarks.tickets_speed --data ../shared/data
-"""
-
-import argparse
 import json
 import tempfile
 from functools import partial
@@ -12,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.common import command_line, read_rows, timed
 from benchmarks.load_client import request
 from benchmarks.peers.minilm import Encoder, hub_files
 from benchmarks.peers.ticket_pipeline import TicketPipeline
@@ -20,10 +17,8 @@ from benchmarks.text_races import (
     help_desk,
     long_texts,
     race_texts,
-    read,
     show_text_growth,
     text_of,
-    timed,
 )
 from benchmarks.tickets import column, fresh_server, train
 from sfumato.lifecycle.ticket_scenarios import model_name
@@ -58,8 +53,8 @@ def race_tickets(work, runners, training, outputs, texts, rounds):
 
 
 def short(server, data, rounds):
-    training = read(data / "banking77/train.csv")
-    texts = column(read(data / "banking77/test.csv"), "text")
+    training = read_rows(data / "banking77/train.csv")
+    texts = column(read_rows(data / "banking77/test.csv"), "text")
     runners, _ = deploy(server, "banking", training, ["category"])
     race_tickets("Banking77 queries", runners, training, ["category"], texts, rounds)
     show_text_growth("Banking77 queries", server, runners, texts)
@@ -80,7 +75,7 @@ def long_with_all_outputs(server, data, rounds):
 
 def training(server, data, _):
     """The peer is given its `C`. Like the job, it tests on a fifth and then learns that too."""
-    rows = read(data / "banking77/train.csv")
+    rows = read_rows(data / "banking77/train.csv")
     texts, labels = column(rows, "text"), np.array(column(rows, "category"))
     _, our_s = deploy(server, "banking", rows, ["category"])
     encoder, pipeline = Encoder(hub_files(), threads=1), TicketPipeline()
@@ -104,9 +99,7 @@ def training(server, data, _):
 def main():
     # Training comes first, while no vector is cached.
     parts = {part.__name__: part for part in (training, short, long, long_with_all_outputs)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser = command_line(__doc__, parts)
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     parser.add_argument("--cache", type=Path, help="a cache folder that may hold vectors")
     arguments = parser.parse_args()

@@ -1,16 +1,14 @@
 """Topic detection on BBC News and on articles simulated from it, beside TF-IDF and NMF."""
 
-import argparse
 import json
 import random
-import zipfile
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import normalized_mutual_info_score
 
+from benchmarks.common import command_line, read_members
 from benchmarks.load_client import request
 from benchmarks.peers.nmf import factorise
 from benchmarks.race import ROUNDS, Runner, race, running_peer
@@ -25,8 +23,7 @@ _RANDOM = random.Random(0)
 
 
 def read_articles(path):
-    with zipfile.ZipFile(path) as archive:
-        return {name: archive.read(name).decode(errors="replace") for name in archive.namelist()}
+    return {name: data.decode(errors="replace") for name, data in read_members(path).items()}
 
 
 def simulated_articles(articles, count):
@@ -104,8 +101,7 @@ def show_speed(server, articles, rounds):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
+    parser = command_line(__doc__)
     parser.add_argument("--encoder", action="store_true", help="also with minilm-en, minutes more")
     parser.add_argument("--rounds", type=int, default=ROUNDS)
     arguments = parser.parse_args()

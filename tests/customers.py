@@ -1,9 +1,10 @@
 """A simulated table of customers in three segments, with the traps that real ones have."""
 
-import csv
-import io
-
 import numpy as np
+
+from sfumato.demo.files import as_csv
+
+__all__ = ["CURRENCIES", "SEGMENTS", "as_csv", "customers"]
 
 SEGMENTS = 3
 CURRENCIES = {"Germany": "EUR", "Japan": "JPY", "Brazil": "BRL", "India": "INR"}
@@ -31,11 +32,3 @@ def customers(count, seed=0):
     }
     cells = zip(*(column.tolist() for column in columns.values()), strict=True)
     return [dict(zip(columns, row, strict=True)) for row in cells], segments
-
-
-def as_csv(rows, **dialect):
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), **dialect)
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode()

@@ -10,9 +10,9 @@ FLOWER = (_PHOTOS / "flower.jpg").read_bytes()
 TEMPLE = (_PHOTOS / "china.jpg").read_bytes()
 
 
-def zip_of(members):
+def zip_of(members, level=None):
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=level) as archive:
         for name, data in members.items():
             archive.writestr(name, data)
     return buffer.getvalue()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.tickets import as_csv
+from sfumato.demo.files import as_csv
 from sfumato_models.dataset import Upload
 from sfumato_models.files import StoredFile
 from sfumato_models.inputs.file import InputFile

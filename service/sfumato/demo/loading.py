@@ -1,14 +1,14 @@
 """Puts the simulated data on a server through its API, and takes it off again."""
 
-import csv
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from sfumato.client import ApiError, Client
 from sfumato.client.shapes import Json
 from sfumato.demo.customers import simulate_customers
+from sfumato.demo.files import as_csv
 from sfumato.demo.suppliers import simulate, write_csv
 from sfumato.demo.tickets import simulate_tickets
 from sfumato_models.errors import InputError
@@ -48,18 +48,10 @@ _MODELS = {
 }
 
 
-def _as_csv(rows: Sequence[Mapping[str, object]]) -> bytes:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]))
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode()
-
-
 _DATASETS: dict[str, Callable[[], bytes]] = {
-    _TICKETS: lambda: _as_csv(simulate_tickets(300)),
+    _TICKETS: lambda: as_csv(simulate_tickets(300)),
     _ORDERS: lambda: write_csv(simulate(lines=2400, suppliers=12).lines, io.BytesIO()).getvalue(),
-    _CUSTOMERS: lambda: _as_csv(simulate_customers(1500)),
+    _CUSTOMERS: lambda: as_csv(simulate_customers(1500)),
 }
 
 
