@@ -151,6 +151,8 @@ def kill_at_random_moments(server, workers, restart, kills):
             checked(answer.result())
             assert state == after
             endings["acknowledged"] += 1
+            if step is not train:  # or one slow first call would put most kills after the answer
+                durations_s[step] = answer.result().elapsed.total_seconds()
     print(f"{kills} kills: {', '.join(f'{count} {ending}' for ending, count in endings.items())}.")
 
 
