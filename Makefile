@@ -3,7 +3,7 @@ HOST ?= 127.0.0.1
 PORT ?= 8000
 DATA ?= ../shared/data
 BENCHMARKS ?= images images_accuracy load retraining tickets tickets_speed text topics suppliers \
-	tables scoring clusters_and_outliers series drift small_calls
+	tables scoring clusters_and_outliers series drift small_calls interfaces
 
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile

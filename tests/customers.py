@@ -2,10 +2,6 @@
 
 import numpy as np
 
-from sfumato.demo.files import as_csv
-
-__all__ = ["CURRENCIES", "SEGMENTS", "as_csv", "customers"]
-
 SEGMENTS = 3
 CURRENCIES = {"Germany": "EUR", "Japan": "JPY", "Brazil": "BRL", "India": "INR"}
 

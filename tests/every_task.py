@@ -12,6 +12,7 @@ import onnx
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from benchmarks.server import checked
+from sfumato.demo.files import as_csv
 from sfumato_models.dataset import Upload
 from sfumato_models.files import files_in
 from sfumato_models.graphs.builder import GraphBuilder
@@ -19,7 +20,7 @@ from sfumato_models.inputs.file import InputFile
 from sfumato_models.task import TrainingContext
 from sfumato_models.tasks import find_task
 from sfumato_models.text.network import GRAPH, TOKENIZER, TextSettings
-from tests.customers import as_csv, customers
+from tests.customers import customers
 from tests.labelled_photos import colour_backbone, photo, photos
 from tests.samples import zip_of
 from tests.subscribers import subscribers

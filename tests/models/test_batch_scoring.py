@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from sfumato.demo.files import as_csv
 from sfumato_models.dataset import Upload
 from sfumato_models.errors import InputError
 from sfumato_models.inputs.file import InputFile
@@ -14,7 +15,6 @@ from sfumato_models.scoring.task import TASK
 from sfumato_models.summary import summarise
 from sfumato_models.task import TrainingContext
 from sfumato_models.tasks import load_model
-from tests.customers import as_csv
 from tests.every_task import CASES, train
 from tests.samples import zip_of
 from tests.subscribers import subscribers

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from sfumato.demo.files import as_csv
 from sfumato_models.dataset import Upload
 from sfumato_models.errors import InputError
 from sfumato_models.feedback.corrections import Correction
@@ -12,7 +13,7 @@ from sfumato_models.inputs.tables import read_table
 from sfumato_models.tasks import load_model
 from sfumato_models.tickets.data import read_tickets
 from sfumato_models.tickets.options import TicketOptions
-from tests.customers import as_csv, customers
+from tests.customers import customers
 from tests.every_task import Case, train
 from tests.labelled_photos import photo as colour_photo
 

@@ -5,10 +5,11 @@ import pytest
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
+from sfumato.demo.files import as_csv
 from sfumato_models.errors import InputError, InvalidModelError
 from sfumato_models.files import StoredFile
 from sfumato_models.tasks import load_model
-from tests.customers import as_csv, customers
+from tests.customers import customers
 from tests.every_task import Case, train
 
 TASK = "table-clustering"

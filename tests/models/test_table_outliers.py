@@ -3,13 +3,14 @@ import json
 import numpy as np
 import pytest
 
+from sfumato.demo.files import as_csv
 from sfumato_models.dataset import Upload
 from sfumato_models.errors import InvalidModelError
 from sfumato_models.files import StoredFile
 from sfumato_models.inputs.file import InputFile
 from sfumato_models.inputs.tables import read_table
 from sfumato_models.tasks import load_model
-from tests.customers import as_csv, customers
+from tests.customers import customers
 from tests.every_task import Case, train
 
 TASK = "table-outliers"

@@ -7,6 +7,7 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.metrics import roc_auc_score
 
+from sfumato.demo.files import as_csv
 from sfumato_models.errors import InputError, InvalidModelError
 from sfumato_models.files import files_in
 from sfumato_models.tables.options import ClassificationOptions, RegressionOptions
@@ -21,7 +22,6 @@ from sfumato_models.tables.prediction.trees.export import arrays_of_trees
 from sfumato_models.tables.prediction.trees.forest import Forest
 from sfumato_models.task import TrainingContext
 from sfumato_models.training.metrics import auc
-from tests.customers import as_csv
 from tests.subscribers import subscribers
 from tests.tables import table_of, upload
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from sfumato.demo.files import as_csv
 from sfumato_models.errors import InputError
 from sfumato_models.tables.learning import learn
 from sfumato_models.tables.options import PreparationOptions
 from sfumato_models.tables.preparation import Preparation
 from sfumato_models.tables.survey import Survey
-from tests.customers import as_csv
 from tests.subscribers import subscribers
 from tests.tables import contents, table_of
 

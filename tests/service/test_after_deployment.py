@@ -8,11 +8,12 @@ from pathlib import Path
 import pytest
 
 from benchmarks.server import Server, checked
+from sfumato.demo.files import as_csv
 from sfumato.lifecycle.registry import NewVersion, Registry
 from sfumato.settings import Settings
 from sfumato.storage.folder import open_storage
 from tests.brought_models import CHANNEL_MEANS, COLOUR_PACKAGE, COLOURS, deploy, package, upload
-from tests.customers import as_csv, customers
+from tests.customers import customers
 from tests.every_task import CASES, Case, train
 from tests.labelled_photos import photo
 

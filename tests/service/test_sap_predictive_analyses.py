@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.server import checked, wait_for
-from tests.customers import as_csv
+from sfumato.demo.files import as_csv
 
 BASE = "/com.sap.aa.c4pa.services/api/analytics"
 ABSURD, MISPRICED = 5, 9

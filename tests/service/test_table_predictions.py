@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.server import checked
-from tests.customers import as_csv
+from sfumato.demo.files import as_csv
 from tests.subscribers import subscribers
 
 ROWS = subscribers(300)
