@@ -1,8 +1,10 @@
 """Runs the `sfumato` command as a user would."""
 
 import json
+import signal
 import subprocess
 import sys
+from functools import partial
 
 from typer.testing import CliRunner
 
@@ -29,7 +31,9 @@ def started(environment, *arguments):
     """In a process of its own, for what depends on signals or on the settings."""
     command = [sys.executable, "-m", "sfumato", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command, env=environment, text=True, **pipes)
+    # Tests that run in a shell's background ignore Ctrl-C, and would hand that down.
+    hear_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen(command, env=environment, text=True, preexec_fn=hear_ctrl_c, **pipes)
 
 
 def finished(environment, *arguments, exits=0):

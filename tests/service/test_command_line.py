@@ -116,7 +116,7 @@ def test_ctrl_c_cancels_the_job(server, files):
         child = server.freeze_job()
         wait_for(lambda: "..." in (line := train.stderr.readline()) and "Uploading" not in line)
         train.send_signal(signal.SIGINT)
-        assert train.wait() == Exit.INTERRUPTED
+        assert train.wait(60) == Exit.INTERRUPTED
     assert [job["status"] for job in server.api.jobs.list(model="cli-stopped")] == ["cancelled"]
     child.wait(60)
 
