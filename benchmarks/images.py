@@ -78,8 +78,8 @@ def runs_a_second(run, value, count):
     return count / (time.perf_counter() - start)
 
 
-def peak_products_a_second(side=1024):
-    """The processor's int8 peak, as ONNX Runtime reaches it on large square matrices."""
+def plain_products_a_second(side=1024):
+    """What ONNX Runtime gets from this processor in int8 with nothing else to do."""
     graph, square = GraphBuilder("peak"), np.ones((side, side), np.uint8)
     left = graph.input("left", np.uint8, square.shape)
     product = graph.op("MatMulInteger", left, square.astype(np.int8))
@@ -101,7 +101,7 @@ def compare_with_the_bare_graph(server, photos):
     measures = {
         f"{ZIPPED_PHOTOS} photos in one zip": in_one_zip,
         "the bare graph": lambda cuts: runs_a_second(model.probabilities, pixels, len(cuts)),
-        "the processor's int8 peak": lambda _: peak_products_a_second() / RESNET_PRODUCTS,
+        "plain int8 matrix products": lambda _: plain_products_a_second() / RESNET_PRODUCTS,
     }
     for name, rate in in_turns(measures, partial(photos.fresh, WEB, ZIPPED_PHOTOS)).items():
         print(f"{name}: {rate:.1f} photos a second", flush=True)

@@ -79,7 +79,7 @@ def main():
         by_interface = {
             "native": http(native_features),
             "SAP": http(sap_features),
-            "command": partial(by_command, server, ["--features"], ".txt"),
+            "command": partial(by_command, server, ["--model", "minilm-en"], ".txt"),
         }
         compare("Vectors of texts", by_interface, lambda count: [*islice(texts, count)], (1, 1000))
 
